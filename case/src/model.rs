@@ -1,0 +1,170 @@
+//! A checked case, as the launcher and every rank see it.
+//! Names are resolved, lists of fields are expanded, and defaults are filled in.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use seamline_mappings::IndexMap;
+use serde::{Deserialize, Serialize};
+
+/// The position of a block in the case file, which is also its place in the MPI job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct BlockId(pub usize);
+
+/// The position of a link among the expanded links of a case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct LinkId(pub usize);
+
+/// Bytes of the case file's text that an error can point at.
+pub type Span = Range<usize>;
+
+/// The `[run]` table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    /// The simulated time at which the first window opens.
+    pub start: f64,
+    /// The length of a window.
+    pub window: f64,
+    /// The number of windows from `start` to `end`, at least 1.
+    pub windows: u64,
+    /// The run directory, absolute.
+    pub output: PathBuf,
+}
+
+/// One solver program.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Block {
+    /// Its name in links and logs.
+    pub name: String,
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// The number of MPI ranks.
+    pub ranks: usize,
+    /// Its working directory, absolute.
+    pub dir: PathBuf,
+    /// Extra environment variables.
+    pub env: BTreeMap<String, String>,
+    /// The threads of each rank, if the case sets them.
+    pub threads: Option<usize>,
+    /// Whether the program calls Seamline.
+    pub joins: bool,
+    /// Values that the solver reads.
+    pub params: BTreeMap<String, Param>,
+}
+
+/// A parameter of a block.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Param {
+    /// `true` or `false`.
+    Bool(bool),
+    /// A whole number.
+    Integer(i64),
+    /// A real number.
+    Float(f64),
+    /// Text.
+    Text(String),
+    /// A list of parameters.
+    List(Vec<Param>),
+}
+
+/// One end of a link.
+#[derive(Clone, Debug, PartialEq)]
+pub struct End {
+    /// The block that registers the field.
+    pub block: BlockId,
+    /// The field's name within that block.
+    pub field: String,
+    /// Where the case file names the field.
+    pub span: Span,
+}
+
+/// One field flowing into another. An entry with a list of `fields` becomes several.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    /// Which `[[links]]` entry this came from, counted from 1.
+    pub number: usize,
+    /// Its name. Manual links that share one are exchanged together.
+    pub name: Option<String>,
+    /// The source.
+    pub from: End,
+    /// The target.
+    pub to: End,
+    /// Where each target value comes from.
+    pub map: Map,
+    /// Where the case file gives the map, or else the target.
+    pub map_span: Span,
+    /// What happens to values on the way.
+    pub transfer: Transfer,
+    /// Where the case file gives the transfer, or else the target.
+    pub transfer_span: Span,
+    /// When the link fires.
+    pub timing: Timing,
+    /// What the sender's sub-steps become, if the case says so.
+    pub time: Option<Time>,
+    /// Whether the link fires before the first window. Never true for a link that accumulates.
+    pub initial: bool,
+    /// What happens to targets without a source.
+    pub outside: Outside,
+}
+
+/// Where each target value comes from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Map {
+    /// The same index.
+    Same,
+    /// One region laid on another.
+    Index(IndexMap),
+    /// The cells across every shared face.
+    Abutting,
+    /// The function or table that one of the two blocks registered under this name.
+    Custom(String),
+}
+
+/// What happens to values on the way.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Transfer {
+    /// They replace the target's.
+    Copy,
+    /// The target becomes the sum of its links' latest contributions.
+    Add,
+    /// They add to what the target holds: `transfer = "add"` with `accumulate = true`.
+    Accumulate,
+    /// They go to the function that the target's block registered under this name.
+    Custom(String),
+}
+
+/// What the target holds during window n.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Timing {
+    /// The source as of the end of window n - 1. The blocks run side by side.
+    #[default]
+    Lagged,
+    /// The source as of the end of window n. The receiver waits for the sender.
+    Fresh,
+    /// What the last `exchange` call with the link's name brought.
+    Manual,
+}
+
+/// What a link sends when its source takes sub-steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Time {
+    /// The value at the end of the window.
+    Hold,
+    /// The mean over the window, weighted by step length.
+    Mean,
+}
+
+/// What happens to a target that its link cannot cover.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outside {
+    /// The run stops with a count and an example.
+    #[default]
+    Error,
+    /// It keeps the value that it has.
+    Keep,
+}
