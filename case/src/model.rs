@@ -55,7 +55,8 @@ pub struct Block {
 
 /// A parameter of a block.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(untagged, expecting = "a parameter is a number, text, true, false or a list of these")]
 pub enum Param {
     /// `true` or `false`.
     Bool(bool),
@@ -137,6 +138,7 @@ pub enum Transfer {
 
 /// What the target holds during window n.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Timing {
     /// The source as of the end of window n - 1. The blocks run side by side.
@@ -150,6 +152,7 @@ pub enum Timing {
 
 /// What a link sends when its source takes sub-steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Time {
     /// The value at the end of the window.
@@ -160,6 +163,7 @@ pub enum Time {
 
 /// What happens to a target that its link cannot cover.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum Outside {
     /// The run stops with a count and an example.

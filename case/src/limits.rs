@@ -1,0 +1,17 @@
+//! The largest case that Seamline accepts.
+//! Each limit lies far above real use, so that passing one means a mistake.
+
+/// Bytes in a case file.
+pub const FILE_BYTES: usize = 4 << 20;
+/// Blocks in a case.
+pub const BLOCKS: usize = 1_000;
+/// Links in a case, counting each entry of `fields`.
+pub const LINKS: usize = 20_000;
+/// Ranks in the whole job.
+pub const RANKS: usize = 10_000_000;
+/// Threads of one rank.
+pub const THREADS: usize = 4_096;
+/// Windows in a run.
+pub const WINDOWS: u64 = 1_000_000_000_000;
+/// Characters in the name of a block.
+pub const BLOCK_NAME: usize = 64;
