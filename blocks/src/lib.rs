@@ -1,6 +1,43 @@
 //! What one solver owns: regions, floor plans, fields, memory and loops.
 //! Nothing here knows of MPI or of other solvers.
 
+mod access;
+mod arena;
+mod centring;
+mod deal;
+mod element;
+mod error;
+mod exact_sum;
+mod field;
+mod floor_plan;
+mod grid;
+mod header;
+mod host_array;
+mod loops;
+mod reduction;
 mod region;
+mod region_index;
+mod storage;
+mod threads;
+mod view;
+mod zone;
 
+pub use access::{Reader, Writer};
+pub use arena::{Arena, ArenaKey, Extent, Mapping, PeerArena};
+pub use centring::{Centring, Stagger};
+pub use deal::{chop, deal};
+pub use element::{DataType, Element};
+pub use error::{Error, Result};
+pub use field::{AnyField, Field};
+pub use floor_plan::{FloorPlan, MAX_PATCHES, Owned, Patch, PatchId, Rank};
+pub use grid::{Grid, Home, Tile};
+pub use header::{Alignment, Header, Positive};
+pub use host_array::HostArray;
+pub use loops::{Operands, parallel_for, reduce_locally};
+pub use reduction::{Max, Min, Reduction, Sum, Totals};
 pub use region::{Index, MAX_INDEX, Region};
+pub use region_index::RegionIndex;
+pub use storage::{Bases, Intent, Loan, Place, Storage};
+pub use threads::Threads;
+pub use view::{At, View, ViewMut};
+pub use zone::{Bounds, Nodes, Zone};

@@ -1,0 +1,234 @@
+//! Which rank holds which patch. A floor plan is metadata only, immutable, and shared by fields.
+//! It also settles who owns an item that several patches touch.
+
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::centring::Stagger;
+use crate::error::{Error, Result};
+use crate::region::{Index, MAX_INDEX, Region};
+use crate::region_index::RegionIndex;
+use crate::zone::Zone;
+
+/// The most patches that a floor plan may have.
+pub const MAX_PATCHES: usize = 1 << 26;
+
+/// A rank of a communicator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Rank(pub u32);
+
+/// The position of a patch in its floor plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct PatchId(pub u32);
+
+/// A box of cells that one rank holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Patch {
+    /// The zone that it lies in.
+    pub zone: u32,
+    /// Its cells, without ghosts.
+    pub cells: Region,
+    /// The rank of its block that holds it.
+    pub rank: Rank,
+}
+
+/// Items that one patch owns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Owned {
+    /// The owner.
+    pub patch: PatchId,
+    /// The items, as they were asked for.
+    pub items: Region,
+    /// What to add to their indices to find them in the owner; not zero across a period.
+    pub shift: Index,
+}
+
+/// The zones and patches of a grid, over all ranks of one block.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct FloorPlan {
+    dim: usize,
+    zones: Vec<Zone>,
+    patches: Vec<Patch>,
+    #[serde(skip)]
+    by_zone: OnceLock<Vec<RegionIndex>>,
+    #[serde(skip)]
+    slots: OnceLock<Vec<u32>>,
+}
+
+impl FloorPlan {
+    /// A floor plan of `dim` axes whose patches lie within their zones.
+    /// [`FloorPlan::check_disjoint`] completes the check of patches that a solver chose.
+    pub fn new(dim: usize, zones: Vec<Zone>, patches: Vec<Patch>) -> Result<Self> {
+        let refuse = |problem| Err(Error::Grid(problem));
+        if patches.len() > MAX_PATCHES {
+            return refuse(format!("{} patches are more than {MAX_PATCHES}", patches.len()));
+        }
+        Self::check_zones(dim, &zones)?;
+        for Patch { zone, cells, rank: Rank(rank) } in &patches {
+            let problem = match zones.get(*zone as usize) {
+                None => format!("names zone {zone}, but the last zone is {}", zones.len() - 1),
+                Some(_) if cells.is_empty() => "is empty: bounds are inclusive, low first".into(),
+                Some(zone) if zone.cells.encloses(cells) => continue,
+                Some(zone) => format!("reaches outside its zone, {}", zone.cells.display(dim)),
+            };
+            return refuse(format!("patch {} of rank {rank} {problem}", cells.display(3)));
+        }
+        Ok(Self { dim, zones, patches, by_zone: OnceLock::new(), slots: OnceLock::new() })
+    }
+
+    /// Checks that there are zones, each a box of `dim` axes within the limits.
+    pub fn check_zones(dim: usize, zones: &[Zone]) -> Result<()> {
+        if !(1..=3).contains(&dim) || zones.is_empty() {
+            return Err(Error::Grid(format!(
+                "a grid needs 1 to 3 dimensions and at least one zone, but has {dim} and {}",
+                zones.len()
+            )));
+        }
+        for (number, zone @ Zone { cells, .. }) in zones.iter().enumerate() {
+            let is_flat = (dim..3).all(|axis| cells.lo[axis] == 0 && cells.hi[axis] == 0);
+            let is_spaced = |spacing: [f64; 3]| spacing[..dim].iter().all(|dx| dx.is_normal());
+            let problem = if cells.is_empty() || !cells.is_within_limits() || !is_flat {
+                format!("needs cells on {dim} axes within ±{MAX_INDEX}, but has {}", cells.display(3))
+            } else if !zone.spacing().is_none_or(is_spaced) {
+                "needs finite lower and upper corners that differ on every axis".into()
+            } else {
+                continue;
+            };
+            return Err(Error::Grid(format!("zone {number} {problem}")));
+        }
+        Ok(())
+    }
+
+    /// The floor plan of a global value: no axes, and a copy on each of `ranks` ranks.
+    pub fn global(ranks: usize) -> Self {
+        let cells = Region::at([0; 3]);
+        let patches = (0..ranks as u32).map(|n| Patch { zone: 0, cells, rank: Rank(n) }).collect();
+        let zones = vec![Zone::new(cells)];
+        Self { dim: 0, zones, patches, by_zone: OnceLock::new(), slots: OnceLock::new() }
+    }
+
+    /// Checks that no patch of `rank` shares a cell with another patch.
+    pub fn check_disjoint(&self, rank: Rank) -> Result<()> {
+        for (id, patch) in self.patches_of(rank) {
+            let mut clash = None;
+            self.search(patch.zone, &patch.cells, |other, _| {
+                clash = clash.or((other != id).then(|| self.patch(other)));
+            });
+            if let Some(other) = clash {
+                let [a, b] = [patch, other]
+                    .map(|p| format!("{} of rank {}", p.cells.display(self.dim), p.rank.0));
+                let zone = patch.zone;
+                return Err(Error::Grid(format!(
+                    "patches {a} and {b} overlap in zone {zone}: bounds are inclusive cells, without ghosts"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The number of axes, which is 0 for a global value.
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
+    /// Every zone.
+    pub fn zones(&self) -> &[Zone] {
+        &self.zones
+    }
+
+    /// Every patch.
+    pub fn patches(&self) -> &[Patch] {
+        &self.patches
+    }
+
+    /// One patch.
+    #[inline]
+    pub fn patch(&self, id: PatchId) -> &Patch {
+        &self.patches[id.0 as usize]
+    }
+
+    /// The patches of one rank, in the order in which it stores them.
+    pub fn patches_of(&self, rank: Rank) -> impl Iterator<Item = (PatchId, &Patch)> {
+        (0..).map(PatchId).zip(&self.patches).filter(move |(_, patch)| patch.rank == rank)
+    }
+
+    /// The position of a patch among those of its rank.
+    pub fn slot(&self, id: PatchId) -> usize {
+        let slots = self.slots.get_or_init(|| {
+            let mut counts = Vec::new();
+            let next_slot = |patch: &Patch| {
+                let rank = patch.rank.0 as usize;
+                counts.resize(counts.len().max(rank + 1), 0);
+                counts[rank] += 1;
+                counts[rank] - 1
+            };
+            self.patches.iter().map(next_slot).collect()
+        });
+        slots[id.0 as usize] as usize
+    }
+
+    /// Calls `found` with each patch that holds some of `cells`, and with those cells.
+    #[inline]
+    pub fn search(&self, zone: u32, cells: &Region, mut found: impl FnMut(PatchId, Region)) {
+        let by_zone = self.by_zone.get_or_init(|| {
+            let mut entries = vec![Vec::new(); self.zones.len()];
+            // Of the copies of a global value, the first counts.
+            let distinct = if self.dim == 0 { 1 } else { self.patches.len() };
+            for (id, patch) in (0..).zip(&self.patches[..distinct]) {
+                entries[patch.zone as usize].push((patch.cells, id));
+            }
+            entries.into_iter().map(RegionIndex::new).collect()
+        });
+        by_zone[zone as usize].search(cells, |id, overlap| found(PatchId(id), overlap));
+    }
+
+    /// Calls `found` with the one owner of each of `items`, and returns those that have none.
+    #[inline]
+    pub fn owners(
+        &self,
+        zone: u32,
+        stagger: Stagger,
+        items: &Region,
+        mut found: impl FnMut(Owned),
+    ) -> Vec<Region> {
+        let mut claims = stagger.claims();
+        let first = claims.next().expect("an item touches a cell");
+        let mut left = self.claim(zone, items, first, &mut found);
+        for above in claims {
+            left = left.iter().flat_map(|items| self.claim(zone, items, above, &mut found)).collect();
+        }
+        left
+    }
+
+    /// Gives each item to the cell that lies `above` below it, where that cell exists.
+    #[inline]
+    fn claim(
+        &self,
+        zone: u32,
+        items: &Region,
+        above: Index,
+        found: &mut impl FnMut(Owned),
+    ) -> Vec<Region> {
+        let visit = |found: &mut dyn FnMut(Owned)| {
+            let cells = items.shifted(above.map(|n| -n));
+            self.zones[zone as usize].images(&cells).for_each(|(cells, shift)| {
+                self.search(zone, &cells.shifted(shift), |patch, cells| {
+                    let items = cells.shifted(shift.map(|n| -n)).shifted(above);
+                    found(Owned { patch, items, shift });
+                });
+            });
+        };
+        let mut covered = 0;
+        visit(&mut |owned| {
+            covered += owned.items.len();
+            found(owned);
+        });
+        if covered == items.len() {
+            return Vec::new();
+        }
+        let mut holes = Vec::new();
+        visit(&mut |owned| holes.push(owned.items));
+        items.without(holes)
+    }
+}

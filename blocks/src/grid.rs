@@ -1,0 +1,146 @@
+//! A grid as one rank sees it: the floor plan, its own patches, and the tiles that loops run over.
+
+use std::array::from_fn;
+use std::sync::{Arc, OnceLock};
+
+use crate::arena::Arena;
+use crate::centring::Stagger;
+use crate::error::Result;
+use crate::floor_plan::{FloorPlan, Patch, Rank};
+use crate::region::{Index, Region};
+use crate::threads::Threads;
+use crate::zone::{Bounds, Nodes};
+
+/// About the most cells in a tile. It is fixed, so that sums do not depend on the thread count.
+const TILE_CELLS: usize = 32 * 1024;
+
+/// What all grids and fields of one rank share.
+#[derive(Debug)]
+pub struct Home {
+    /// This rank's number in its block.
+    pub rank: Rank,
+    /// The memory that fields are allocated from.
+    pub arena: Arc<Arena>,
+    /// The threads that loops and copies run on.
+    pub threads: Threads,
+}
+
+impl Home {
+    /// The resources of one rank.
+    pub fn new(rank: Rank, threads: usize) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self { rank, arena: Arena::new()?, threads: Threads::new(threads) }))
+    }
+}
+
+/// A part of one patch that one thread works on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tile {
+    /// The position of the patch among this rank's.
+    pub patch: usize,
+    /// The zone of the patch.
+    pub zone: u32,
+    /// The cells.
+    pub cells: Region,
+}
+
+/// One or more zones, cut into patches. Clones are handles to the same grid.
+#[derive(Clone, Debug)]
+pub struct Grid(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    home: Arc<Home>,
+    floor_plan: Arc<FloorPlan>,
+    nodes: Vec<Nodes>,
+    patches: Vec<Patch>,
+    tiles: OnceLock<Vec<Tile>>,
+    /// For each stagger, the items that this rank owns, held in `Tile::cells`.
+    owned: [OnceLock<Vec<Tile>>; 8],
+}
+
+impl Grid {
+    /// This rank's view of a floor plan. `nodes` has one entry for each zone, or none.
+    pub fn new(home: Arc<Home>, floor_plan: Arc<FloorPlan>, nodes: Vec<Nodes>) -> Self {
+        let patches = floor_plan.patches_of(home.rank).map(|(_, patch)| *patch).collect();
+        let (tiles, owned) = Default::default();
+        Self(Arc::new(Shared { home, floor_plan, nodes, patches, tiles, owned }))
+    }
+
+    /// The resources of this rank.
+    pub fn home(&self) -> &Arc<Home> {
+        &self.0.home
+    }
+
+    /// The patches of all ranks.
+    pub fn floor_plan(&self) -> &Arc<FloorPlan> {
+        &self.0.floor_plan
+    }
+
+    /// The number of axes.
+    pub fn dim(&self) -> usize {
+        self.0.floor_plan.dim()
+    }
+
+    /// This rank's patches, in the order in which fields hold them.
+    pub fn patches(&self) -> &[Patch] {
+        &self.0.patches
+    }
+
+    /// Whether the grid has a place in space.
+    pub fn has_coordinates(&self) -> bool {
+        !self.0.nodes.is_empty() || self.0.floor_plan.zones().iter().all(|z| z.bounds.is_some())
+    }
+
+    /// The position of a node of a zone, if the grid has coordinates.
+    pub fn node(&self, zone: u32, index: Index) -> Option<[f64; 3]> {
+        let described = self.0.floor_plan.zones().get(zone as usize)?;
+        if let Some(nodes) = self.0.nodes.get(zone as usize) {
+            let all = crate::Centring::Node.stagger(0, self.dim()).items(&described.cells);
+            return all.contains(index).then(|| nodes.at(index));
+        }
+        let (Bounds { lower, .. }, spacing) = (described.bounds?, described.spacing()?);
+        Some(from_fn(|n| lower[n] + spacing[n] * f64::from(index[n] - described.cells.lo[n])))
+    }
+
+    /// Whether both are handles to one grid.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn tiles(&self) -> &[Tile] {
+        self.0.tiles.get_or_init(|| {
+            let patches = self.patches().iter().enumerate();
+            patches.flat_map(|(slot, patch)| tile(slot, patch.zone, patch.cells)).collect()
+        })
+    }
+
+    /// Tiles of the items that this rank owns, so that a reduction counts each item once.
+    pub(crate) fn owned_tiles(&self, stagger: Stagger) -> &[Tile] {
+        self.0.owned[stagger.number()].get_or_init(|| {
+            let mut tiles = Vec::new();
+            for (slot, (id, patch)) in self.floor_plan().patches_of(self.home().rank).enumerate() {
+                let items = stagger.items(&patch.cells);
+                self.floor_plan().owners(patch.zone, stagger, &items, |owned| {
+                    if owned.patch == id && owned.shift == [0; 3] {
+                        tiles.extend(tile(slot, patch.zone, owned.items));
+                    }
+                });
+            }
+            tiles
+        })
+    }
+}
+
+/// Keeps rows whole where it can, and is about as deep as it is high, for stencils.
+fn tile(patch: usize, zone: u32, region: Region) -> impl Iterator<Item = Tile> {
+    let extents @ [ni, nj, nk] = region.extents();
+    let rows = (TILE_CELLS / ni).max(1);
+    let high = rows.isqrt().max(rows / nk).min(nj);
+    let size = [TILE_CELLS, high, rows / high];
+    let count = Region { lo: [0; 3], hi: from_fn(|n| ((extents[n] - 1) / size[n]) as i32) };
+    count.indices().map(move |at| {
+        let lo: Index = from_fn(|axis| region.lo[axis] + at[axis] * size[axis] as i32);
+        let hi = from_fn(|axis| region.hi[axis].min(lo[axis] + size[axis] as i32 - 1));
+        Tile { patch, zone, cells: Region { lo, hi } }
+    })
+}

@@ -1,0 +1,134 @@
+//! Loops over all patches of several fields at once, tile by tile on the rank's threads.
+#![allow(unsafe_code)]
+
+use std::sync::{Mutex, PoisonError};
+
+use crate::error::Result;
+use crate::field::AnyField;
+use crate::grid::Tile;
+use crate::reduction::{Reduction, Totals};
+use crate::region::Index;
+
+/// The fields of a loop: a `read()` or a `write()`, or a tuple of up to twelve.
+///
+/// # Safety
+/// Views of disjoint tiles must be safe to use at the same time.
+pub unsafe trait Operands: Sync {
+    /// What the loop's body gets.
+    type Views<'a>
+    where
+        Self: 'a;
+    /// Whether any view can write.
+    const WRITES: bool;
+
+    /// Calls `visit` with each field.
+    fn fields<'a>(&'a self, visit: &mut impl FnMut(&'a AnyField));
+
+    /// The views of one tile.
+    ///
+    /// # Safety
+    /// If [`Operands::WRITES`], the views alive at one time are of disjoint tiles or parts.
+    unsafe fn views(&self, tile: &Tile, part: usize) -> Self::Views<'_>;
+}
+
+macro_rules! tuples {
+    () => {};
+    ($First:ident $($Rest:ident)*) => {
+        // SAFETY: each member keeps the promise for itself, and their loans exclude each other.
+        #[allow(non_snake_case)]
+        unsafe impl<$First: Operands, $($Rest: Operands),*> Operands for ($First, $($Rest),*) {
+            type Views<'a> = ($First::Views<'a>, $($Rest::Views<'a>),*) where Self: 'a;
+            const WRITES: bool = $First::WRITES $(|| $Rest::WRITES)*;
+
+            fn fields<'a>(&'a self, visit: &mut impl FnMut(&'a AnyField)) {
+                let ($First, $($Rest),*) = self;
+                $First.fields(visit);
+                $($Rest.fields(visit);)*
+            }
+
+            #[inline]
+            unsafe fn views(&self, tile: &Tile, part: usize) -> Self::Views<'_> {
+                let ($First, $($Rest),*) = self;
+                // SAFETY: by the caller's promise.
+                unsafe { ($First.views(tile, part), $($Rest.views(tile, part)),*) }
+            }
+        }
+        tuples!($($Rest)*);
+    };
+}
+tuples!(A B C D E F G H I J K L);
+
+/// The first field, once the others are known to have the same patches and parts.
+fn leader(operands: &impl Operands) -> Result<&AnyField> {
+    let (mut first, mut stranger) = (None, None);
+    operands.fields(&mut |field| {
+        let first: &AnyField = first.get_or_insert(field);
+        if !field.grid().is(first.grid()) || field.parts() != first.parts() {
+            stranger = Some(field);
+        }
+    });
+    let first = first.expect("a loop has a field");
+    let Some(stranger) = stranger else { return Ok(first) };
+    let name = &first.header().name;
+    Err(stranger.header().error(match stranger.grid().is(first.grid()) {
+        true => format!("has other parts than {name}: loop over one `part(axis)` at a time"),
+        false => format!("lies on another grid than {name}, so one loop cannot run over both"),
+    }))
+}
+
+/// Calls `body` for every tile of this rank's patches, in parallel.
+///
+/// A view for reading reaches its whole patch with ghosts, and a view for writing only the tile.
+/// The `valid()` of each is the tile in that field's own centring.
+pub fn parallel_for<O: Operands>(
+    operands: O,
+    body: impl Fn(&Tile, O::Views<'_>) + Send + Sync,
+) -> Result<()> {
+    let first = leader(&operands)?;
+    let (tiles, parts) = (first.grid().tiles(), first.parts());
+    first.grid().home().threads.run(tiles.len() * parts, |n| {
+        let tile = &tiles[n / parts];
+        // SAFETY: tiles are disjoint, and each part of each is visited once.
+        body(tile, unsafe { operands.views(tile, n % parts) });
+    });
+    Ok(())
+}
+
+/// Reduces `item` over the items of the first field that this rank owns.
+pub fn reduce_locally<O: Operands, R: Reduction>(
+    operands: O,
+    item: impl Fn(Index, &O::Views<'_>) -> R + Send + Sync,
+) -> Result<Totals> {
+    const { assert!(!O::WRITES, "a reduction only reads its fields") };
+    let first = leader(&operands)?;
+    let totals = Mutex::new(Totals::new::<R>());
+    for part in 0..first.parts() {
+        let grid = first.grid();
+        let tiles = grid.owned_tiles(first.header().centring.stagger(part, grid.dim()));
+        grid.home().threads.run(tiles.len(), |n| {
+            // SAFETY: no view writes.
+            let views = unsafe { operands.views(&tiles[n], part) };
+            let total = reduce_tile(&tiles[n], |at| item(at, &views));
+            totals.lock().unwrap_or_else(PoisonError::into_inner).add(total);
+        });
+    }
+    Ok(totals.into_inner().unwrap_or_else(PoisonError::into_inner))
+}
+
+/// Keeps several running results, so that one addition need not wait for the last.
+#[inline]
+fn reduce_tile<R: Reduction>(tile: &Tile, item: impl Fn(Index) -> R) -> R {
+    const LANES: i32 = 4;
+    let mut lanes = [R::IDENTITY; LANES as usize];
+    let end = tile.cells.hi[0] + 1;
+    for [mut i, j, k] in tile.cells.rows() {
+        while i + LANES <= end {
+            for (lane, step) in lanes.iter_mut().zip(0..) {
+                *lane = lane.merge(item([i + step, j, k]));
+            }
+            i += LANES;
+        }
+        lanes[0] = (i..end).fold(lanes[0], |total, i| total.merge(item([i, j, k])));
+    }
+    lanes.into_iter().fold(R::IDENTITY, R::merge)
+}

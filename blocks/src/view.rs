@@ -1,0 +1,222 @@
+//! Views of one array of a field, indexed by the grid's own indices.
+//! Every access is checked against the view's region, in release builds too.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::{Deref, IndexMut};
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::element::Element;
+use crate::region::{Index, Region};
+use crate::storage::{Bases, Place};
+
+/// Something that names one value of a view: `[i, j, k]`, `[i, j]` or `[i]`, alone or paired with
+/// a component, as in `([i, j], c)` or `([i, j, k], [c, level])`. What is left out is 0.
+pub trait At: Copy {
+    /// The index in the grid and the position on the extra axes.
+    fn split(self) -> (Index, [usize; 3]);
+}
+
+impl<const D: usize> At for [i32; D] {
+    #[inline(always)]
+    fn split(self) -> (Index, [usize; 3]) {
+        (self, [0; 0]).split()
+    }
+}
+
+impl<const D: usize> At for ([i32; D], usize) {
+    #[inline(always)]
+    fn split(self) -> (Index, [usize; 3]) {
+        (self.0, [self.1]).split()
+    }
+}
+
+impl<const D: usize, const E: usize> At for ([i32; D], [usize; E]) {
+    #[inline(always)]
+    fn split(self) -> (Index, [usize; 3]) {
+        let (mut index, mut component) = ([0; 3], [0; 3]);
+        index[..D].copy_from_slice(&self.0);
+        component[..E].copy_from_slice(&self.1);
+        (index, component)
+    }
+}
+
+/// Values that can be read.
+#[derive(Debug)]
+pub struct View<'a, T> {
+    first: *mut T,
+    strides: [isize; 6],
+    extras: [usize; 3],
+    region: Region,
+    valid: Region,
+    pub(crate) zone: u32,
+    pub(crate) part: usize,
+    memory: PhantomData<&'a [T]>,
+}
+
+/// Values that can be read and written.
+#[derive(Debug)]
+pub struct ViewMut<'a, T>(View<'a, T>, PhantomData<&'a mut [T]>);
+
+// SAFETY: a view is a shared borrow of plain numbers, and a mutable view an exclusive one.
+unsafe impl<T: Element> Send for View<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Element> Sync for View<'_, T> {}
+
+impl<'a, T: Element> View<'a, T> {
+    /// The view of `region`, whose lowest item is at `place`, in one part of a patch of `zone`.
+    ///
+    /// # Safety
+    /// Those values exist, have type `T`, and are written by nothing else during `'a`.
+    #[inline]
+    pub unsafe fn new(
+        bases: &'a Bases,
+        place: Place,
+        region: Region,
+        extras: [usize; 3],
+        (zone, part): (u32, usize),
+    ) -> Self {
+        let first = bases[place.base as usize].load(Relaxed).cast::<T>().wrapping_offset(place.offset);
+        let strides = place.strides;
+        Self { first, strides, extras, region, valid: region, zone, part, memory: PhantomData }
+    }
+
+    /// The same view, for writing.
+    ///
+    /// # Safety
+    /// Nothing else reads the values during `'a` either.
+    #[inline]
+    pub unsafe fn into_mut(self) -> ViewMut<'a, T> {
+        ViewMut(self, PhantomData)
+    }
+
+    #[inline]
+    pub(crate) fn with_valid(self, valid: Region) -> Self {
+        Self { valid, ..self }
+    }
+
+    /// The zone that the patch lies in.
+    pub fn zone(&self) -> u32 {
+        self.zone
+    }
+
+    /// For a field on all faces or edges, the axis that this array belongs to; else 0.
+    pub fn part(&self) -> usize {
+        self.part
+    }
+
+    /// The indices that can be reached, ghosts included.
+    #[inline]
+    pub fn region(&self) -> Region {
+        self.region
+    }
+
+    /// The indices without ghosts; in a loop, those of the tile.
+    #[inline]
+    pub fn valid(&self) -> Region {
+        self.valid
+    }
+
+    /// Every position on the extra axes, the first running fastest.
+    pub fn components(&self) -> impl Iterator<Item = [usize; 3]> + use<T> {
+        let all = Region { lo: [0; 3], hi: self.extras.map(|n| n as i32 - 1) };
+        all.indices().map(|component| component.map(|n| n as usize))
+    }
+
+    /// The distance in values between neighbours along `i`, `j`, `k` and the extra axes.
+    pub fn strides(&self) -> [isize; 6] {
+        self.strides
+    }
+
+    /// The address of the lowest item of [`View::region`].
+    pub fn as_ptr(&self) -> *const T {
+        self.first
+    }
+
+    /// The `len` values from `at` on along `i`, for loops that should vectorise.
+    ///
+    /// # Panics
+    /// If the row leaves the view, or the solver's array is not contiguous along `i`.
+    #[inline]
+    pub fn row(&self, at: impl At, len: usize) -> &[T] {
+        // SAFETY: `row_address` checks that these are `len` adjacent values of the view.
+        unsafe { std::slice::from_raw_parts(self.row_address(at, len), len) }
+    }
+
+    #[inline(always)]
+    fn row_address(&self, at: impl At, len: usize) -> *mut T {
+        let first = self.address(at);
+        let room = (self.region.hi[0] - at.split().0[0]) as usize + 1;
+        assert!(len <= room, "a row of {len} values leaves the view after {room}");
+        assert!(len <= 1 || self.strides[0] == 1, "this array is not contiguous along i");
+        first
+    }
+
+    #[inline(always)]
+    fn address(&self, at: impl At) -> *mut T {
+        let (index, component) = at.split();
+        let mut offset = 0;
+        for axis in 0..3 {
+            let step = index[axis].wrapping_sub(self.region.lo[axis]) as u32;
+            let last = self.region.hi[axis].wrapping_sub(self.region.lo[axis]) as u32;
+            if step > last || component[axis] >= self.extras[axis] {
+                out_of_bounds(index, component, self.region, self.extras);
+            }
+            offset += step as isize * self.strides[axis];
+            offset += component[axis] as isize * self.strides[3 + axis];
+        }
+        self.first.wrapping_offset(offset)
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn out_of_bounds(index: Index, component: [usize; 3], region: Region, extras: [usize; 3]) -> ! {
+    let region = region.display(3);
+    panic!("index {index:?}, component {component:?} lies outside {region} with extra axes {extras:?}")
+}
+
+impl<T: Element> ViewMut<'_, T> {
+    /// As [`View::row`], for writing.
+    #[inline]
+    pub fn row_mut(&mut self, at: impl At, len: usize) -> &mut [T] {
+        // SAFETY: as in `row`, and `self` is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.row_address(at, len), len) }
+    }
+}
+
+impl<'a, T> Deref for ViewMut<'a, T> {
+    type Target = View<'a, T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &View<'a, T> {
+        &self.0
+    }
+}
+
+impl<T: Element, A: At> std::ops::Index<A> for View<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, at: A) -> &T {
+        // SAFETY: `address` checks that the value lies in the view.
+        unsafe { &*self.address(at) }
+    }
+}
+
+impl<T: Element, A: At> std::ops::Index<A> for ViewMut<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, at: A) -> &T {
+        &self.0[at]
+    }
+}
+
+impl<T: Element, A: At> IndexMut<A> for ViewMut<'_, T> {
+    #[inline(always)]
+    fn index_mut(&mut self, at: A) -> &mut T {
+        // SAFETY: `address` checks that the value lies in the view, which is borrowed exclusively.
+        unsafe { &mut *self.address(at) }
+    }
+}
