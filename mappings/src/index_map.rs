@@ -139,6 +139,17 @@ impl IndexMap {
         self.extents().iter().any(|(from, to)| from != to)
     }
 
+    /// The indices that cover `items` of `to` when that is cut as finely as `from`.
+    /// [`IndexMap::transform`] leads from them to the source.
+    pub fn at_source_resolution(&self, items: &Region) -> Region {
+        let (origin, extents) = (self.to.region.lo, self.extents());
+        let scaled = |axis: usize, index: i32| (index - origin[axis]) as usize * extents[axis].0;
+        Region {
+            lo: from_fn(|n| origin[n] + (scaled(n, items.lo[n]) / extents[n].1) as i32),
+            hi: from_fn(|n| origin[n] + ((scaled(n, items.hi[n] + 1) - 1) / extents[n].1) as i32),
+        }
+    }
+
     /// The transform that takes the low corner of `to` to its corner of `from`.
     pub fn transform(&self) -> Transform {
         let Region { lo: mut corner, hi } = self.from.region;

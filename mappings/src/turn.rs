@@ -4,10 +4,13 @@
 use std::array::from_fn;
 use std::fmt;
 
-use seamline_blocks::{Index, Region};
+use seamline_blocks::{Index, Region, Stagger};
 use serde::{Deserialize, Serialize};
 
 const AXIS_NAMES: [&str; 3] = ["i", "j", "k"];
+
+/// Every order of the three axes.
+pub(crate) const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
 
 /// A signed permutation: the source axis that each target axis runs along, and in which direction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -65,8 +68,7 @@ impl Turn {
 
     /// All 48 signed permutations.
     pub fn all() -> impl Iterator<Item = Self> {
-        let orders = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
-        orders.into_iter().flat_map(|order| {
+        ORDERS.into_iter().flat_map(|order| {
             (0..8).map(move |flips| {
                 Self::complete(from_fn(|n| Some((order[n], flips >> n & 1 == 1))))
             })
@@ -152,6 +154,15 @@ impl Transform {
     #[inline]
     pub fn image(&self, region: &Region) -> Region {
         Region::at(self.apply(region.lo)).hull(&Region::at(self.apply(region.hi)))
+    }
+
+    /// The transform of staggered items that goes with this transform of cells. Running backwards,
+    /// the node below a cell is the node above its source.
+    pub fn staggered(mut self, stagger: Stagger) -> Self {
+        for axis in (0..3).filter(|&axis| stagger.is_nodal(axis) && self.turn.sign(axis) < 0) {
+            self.shift[self.turn.axis(axis)] += 1;
+        }
+        self
     }
 
     /// The transform from the source back to the target.

@@ -1,0 +1,98 @@
+//! What each map asks for: the boxes of one target array, each with its place in a source zone.
+//! Finding the patches that hold those places is the same for all maps, and comes after.
+
+use seamline_blocks::{Index, Patch, Region};
+use serde::{Deserialize, Serialize};
+
+use crate::atlas::Atlas;
+use crate::coalesce::Glue;
+use crate::custom::Wants;
+use crate::index_map::IndexMap;
+use crate::link::{End, Link, Map};
+use crate::plan::Slot;
+use crate::turn::Transform;
+
+/// A box that a link would write.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Want {
+    /// The items and their source. For a map that resamples, the transform leads into its `to`.
+    pub glue: Glue,
+    /// Whether a kinked seam lies between.
+    pub kinked: bool,
+    /// Whether the link names the items outright. If not, it reaches them round a corner or a
+    /// period; they go to another link that names them, and may lack a source.
+    pub firm: bool,
+}
+
+impl Want {
+    fn new(items: Region, zone: u32, transform: Transform, firm: bool) -> Self {
+        Self { glue: Glue { items, zone, transform }, kinked: false, firm }
+    }
+}
+
+/// Adds the wants of `link` for one array of its target.
+pub(crate) fn demand(link: &Link, custom: &Wants, patch: &Patch, slot: Slot, wants: &mut Vec<Want>) {
+    let (to, part) = (&link.to, slot.part.into());
+    match &link.map {
+        Map::Same => {
+            let valid = to.stagger(part).items(&patch.cells);
+            wants.push(Want::new(valid, patch.zone, Transform::IDENTITY, true));
+        }
+        Map::Index(map) if map.to.zone == patch.zone => index(map, to, patch, part, wants),
+        Map::Index(_) => {}
+        Map::Abutting(atlas, first_zone) => across_seams(link, atlas, *first_zone, patch, part, wants),
+        Map::Custom(_) => wants.extend(custom.get(&slot).into_iter().flatten()),
+        Map::Ghosts(atlas) => {
+            let zone = to.stagger(part).items(&to.zone(patch.zone).cells);
+            let inside = to.stored(patch, part).intersect(&zone);
+            let first = wants.len();
+            wants.extend(inside.map(|items| Want::new(items, patch.zone, Transform::IDENTITY, false)));
+            across_seams(link, atlas, 0, patch, part, wants);
+            wants[first..].iter_mut().for_each(|want| want.firm = false);
+        }
+    }
+}
+
+fn across_seams(link: &Link, atlas: &Atlas, first_zone: u32, patch: &Patch, part: usize, wants: &mut Vec<Want>) {
+    let zones = first_zone..first_zone + link.from.floor_plan.zones().len() as u32;
+    let reaches = atlas.reach(patch.zone, link.to.stagger(part), &link.to.stored(patch, part));
+    for reach in reaches.into_iter().filter(|reach| zones.contains(&reach.glue.zone)) {
+        let glue = Glue { zone: reach.glue.zone - first_zone, ..reach.glue };
+        wants.push(Want { glue, kinked: reach.kinked, firm: reach.across_side });
+    }
+}
+
+fn index(map: &IndexMap, to: &End, patch: &Patch, part: usize, wants: &mut Vec<Want>) {
+    let (stagger, zone) = (to.stagger(part), to.zone(patch.zone));
+    let mut transform = if map.resamples() { Transform::IDENTITY } else { map.transform() };
+    let (mut named, mut named_inside) = (map.to.region, Some(map.to.region));
+    // A field of several parts has no indices of its own, so its regions are in cells.
+    if to.parts() > 1 {
+        transform = transform.staggered(stagger);
+        named = stagger.items(&named);
+        named_inside = map.to.region.intersect(&zone.cells).map(|cells| stagger.items(&cells));
+    }
+    let firm = |items| Want::new(items, map.from.zone, transform, true);
+    wants.extend(named_inside.and_then(|named| named.intersect(&stagger.items(&patch.cells))).map(firm));
+    if let Some(stored) = named.intersect(&to.stored(patch, part)) {
+        // Ghosts that lie over another patch are copies of it, and the ghost fill's to write.
+        let mut patches = Vec::new();
+        to.floor_plan.search(patch.zone, &stored.grown([1; 3]), |_, cells| {
+            patches.push(stagger.items(&cells));
+        });
+        wants.extend(stored.without(patches).into_iter().map(firm));
+    }
+    for (items, shift) in open_ghosts(to, patch, part).into_iter().filter(|(_, by)| *by != [0; 3]) {
+        let Some(items) = items.intersect(&named.shifted(shift.map(|n| -n))) else { continue };
+        let transform = Transform::shift(shift).then(&transform);
+        let unnamed = items.without([named]).into_iter();
+        wants.extend(unnamed.map(|items| Want::new(items, map.from.zone, transform, false)));
+    }
+}
+
+/// The ghosts of one array that no patch of its zone covers, each box with the shift that brings
+/// it within the zone's periods.
+pub(crate) fn open_ghosts(to: &End, patch: &Patch, part: usize) -> Vec<(Region, Index)> {
+    let open = to.floor_plan.owners(patch.zone, to.stagger(part), &to.stored(patch, part), |_| {});
+    open.iter().flat_map(|items| to.zone(patch.zone).images(items)).collect()
+}

@@ -1,0 +1,106 @@
+//! The CPU kernels that replay moves. This file picks the rule for each value and the instruction
+//! set; `loops` picks the loop for each shape.
+#![allow(unsafe_code)]
+
+mod loops;
+mod rules;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use seamline_blocks::{Bases, DataType, with_type};
+
+use self::rules::{AddScaled, Bits, Plus, Rule, Scale, Sign};
+use crate::moves::{Shape, Start};
+use crate::program::Action;
+use crate::units::Affine;
+
+/// One move of a program.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Op {
+    pub shape: u32,
+    bases: [u32; 2],
+    offsets: [isize; 2],
+}
+
+impl Op {
+    pub fn new(shape: u32, from: Start, to: Start) -> Self {
+        Self { shape, bases: [from.base, to.base], offsets: [from.offset, to.offset] }
+    }
+
+    pub fn starts(&self) -> (Start, Start) {
+        [0, 1].map(|end| Start { base: self.bases[end], offset: self.offsets[end] }).into()
+    }
+}
+
+/// Some ops of a program, and the memory to replay them on.
+pub(crate) struct Job<'a> {
+    pub shapes: &'a [Shape],
+    pub ops: &'a [Op],
+    pub from: &'a Bases,
+    pub to: &'a Bases,
+    /// Whether to write past the caches.
+    pub streaming: bool,
+}
+
+impl Job<'_> {
+    #[inline(always)]
+    fn addresses<S, T>(&self, op: &Op) -> (*const S, *mut T) {
+        let base = |table: &Bases, end: usize| table[op.bases[end] as usize].load(Relaxed);
+        (
+            base(self.from, 0).cast::<S>().wrapping_offset(op.offsets[0]),
+            base(self.to, 1).cast::<T>().wrapping_offset(op.offsets[1]),
+        )
+    }
+}
+
+/// Replays a job.
+///
+/// # Safety
+/// As for [`Program::run_chunks`](crate::Program::run_chunks).
+pub(crate) unsafe fn replay(job: &Job<'_>, types: (DataType, DataType), action: Action) {
+    let negates = |op: &Op| job.shapes[op.shape as usize].negate;
+    let is_mixed = job.shapes.iter().any(|shape| shape.negate);
+    for ops in job.ops.chunk_by(|a, b| !is_mixed || negates(a) == negates(b)) {
+        let sign = if negates(&ops[0]) { -1.0 } else { 1.0 };
+        let action = match action {
+            Action::Set(Affine { scale, offset }) => Action::Set(Affine { scale: sign * scale, offset }),
+            Action::Add(scale) => Action::Add(sign * scale),
+        };
+        // SAFETY: by the caller's promise.
+        unsafe { choose_rule(&Job { ops, ..*job }, types, action) };
+    }
+}
+
+unsafe fn choose_rule(job: &Job<'_>, types: (DataType, DataType), action: Action) {
+    use DataType::{F32, F64, I32, I64, U8};
+    // SAFETY: each rule reads and writes values of the sizes of `types`.
+    unsafe {
+        match (types, action) {
+            ((F64, F64) | (I64, I64), Action::COPY) => run(job, Bits::<u64>::new()),
+            ((F32, F32) | (I32, I32), Action::COPY) => run(job, Bits::<u32>::new()),
+            ((U8, U8), Action::COPY) => run(job, Bits::<u8>::new()),
+            ((I64, I64), Action::Set(_)) => run(job, Sign::<i64>::new()),
+            ((I32, I32), Action::Set(_)) => run(job, Sign::<i32>::new()),
+            ((F64, F64), Action::Set(affine)) => run(job, Scale::<f64, f64>::new(affine)),
+            ((F64, F32), Action::Set(affine)) => run(job, Scale::<f64, f32>::new(affine)),
+            ((F32, F64), Action::Set(affine)) => run(job, Scale::<f32, f64>::new(affine)),
+            ((F32, F32), Action::Set(affine)) => run(job, Scale::<f32, f32>::new(affine)),
+            ((from, to), Action::Add(1.0)) if from == to => with_type!(to, T => run(job, Plus::<T>::new())),
+            ((F64, F64), Action::Add(scale)) => run(job, AddScaled::<f64>::new(scale)),
+            ((F32, F64), Action::Add(scale)) => run(job, AddScaled::<f32>::new(scale)),
+            _ => unreachable!("no link does {action:?} on {types:?}"),
+        }
+    }
+}
+
+unsafe fn run(job: &Job<'_>, rule: impl Rule) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has AVX2.
+        return unsafe { x86::run(job, rule) };
+    }
+    // SAFETY: by the caller's promise.
+    unsafe { loops::run::<_, loops::Portable>(job, rule) }
+}

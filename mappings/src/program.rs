@@ -1,0 +1,159 @@
+//! A program: the moves from one storage to another, compact and ready to replay.
+//! It holds offsets, never addresses, and replaying it allocates nothing.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+use seamline_blocks::{Bases, DataType, Threads};
+
+use crate::kernels::{Job, Op, replay};
+use crate::moves::{Move, Shape, Start};
+use crate::units::Affine;
+
+/// About the bytes in a chunk, the unit of work that threads and ranks share out.
+const CHUNK_BYTES: usize = 64 << 10;
+
+/// Fewer chunks than this are not worth waking threads for.
+const CHUNKS_FOR_THREADS: usize = 8;
+
+/// A program that writes more than this would only flush the caches, and so writes past them.
+const STREAMING_BYTES: usize = 24 << 20;
+
+/// What happens to each value on the way.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    /// The target becomes `scale * value + offset`. For integers the scale is 1 or -1.
+    Set(Affine),
+    /// The target grows by this multiple of the value. It is 1 unless the target holds f64.
+    Add(f64),
+}
+
+impl Action {
+    /// The target becomes the value.
+    pub const COPY: Self = Self::Set(Affine::IDENTITY);
+}
+
+/// Moves between two storages.
+#[derive(Debug)]
+pub struct Program {
+    types: (DataType, DataType),
+    shapes: Vec<Shape>,
+    ops: Vec<Op>,
+    /// Where each chunk starts in `ops`, and where the last ends.
+    chunks: Vec<usize>,
+    values: usize,
+}
+
+impl Program {
+    /// The program of `moves`, from values of the first type to values of the second.
+    pub fn new(types: (DataType, DataType), moves: impl IntoIterator<Item = Move>) -> Self {
+        let limit = CHUNK_BYTES / types.1.size();
+        let mut builder = Builder::new(types);
+        let mut open = 0;
+        for whole in moves {
+            whole.cut(limit, &mut |part| {
+                builder.push(part);
+                open += part.values();
+                if open > limit / 2 {
+                    builder.end_chunk();
+                    open = 0;
+                }
+            });
+        }
+        builder.finish()
+    }
+
+    /// The number of chunks.
+    pub fn chunks(&self) -> usize {
+        self.chunks.len() - 1
+    }
+
+    /// The number of bytes that it writes.
+    pub fn bytes(&self) -> usize {
+        self.values * self.types.1.size()
+    }
+
+    /// Where it starts in the source and the target, if it is a plain copy of adjacent values.
+    pub fn as_run(&self) -> Option<(Start, Start)> {
+        let [op] = self.ops[..] else { return None };
+        let shape = &self.shapes[op.shape as usize];
+        (shape.is_run() && !shape.negate && self.types.0 == self.types.1).then(|| op.starts())
+    }
+
+    /// Replays the whole program.
+    ///
+    /// # Safety
+    /// As for [`Program::run_chunks`].
+    pub unsafe fn run(&self, from: &Bases, to: &Bases, action: Action, threads: &Threads) {
+        // SAFETY: by the caller's promise.
+        unsafe { self.run_chunks(0..self.chunks(), from, to, action, threads) }
+    }
+
+    /// Replays some of the chunks.
+    ///
+    /// # Safety
+    /// The tables are those of the places that the moves were made from, with the types given.
+    /// Meanwhile nothing else writes the sources or touches the targets, and the two are disjoint.
+    pub unsafe fn run_chunks(&self, chunks: Range<usize>, from: &Bases, to: &Bases, action: Action, threads: &Threads) {
+        let streaming = self.bytes() > STREAMING_BYTES;
+        let tasks = if chunks.len() < CHUNKS_FOR_THREADS { 1 } else { threads.count() };
+        threads.run(tasks, |task| {
+            let edge = |task: usize| self.chunks[chunks.start + chunks.len() * task / tasks];
+            let ops = &self.ops[edge(task)..edge(task + 1)];
+            // SAFETY: by the caller's promise; no two ops write the same value.
+            unsafe { replay(&Job { shapes: &self.shapes, ops, from, to, streaming }, self.types, action) }
+        });
+    }
+}
+
+/// Collects moves, stores each shape once, and joins runs that continue each other.
+pub(crate) struct Builder {
+    program: Program,
+    known: FxHashMap<Shape, u32>,
+    last: Option<Move>,
+}
+
+impl Builder {
+    pub fn new(types: (DataType, DataType)) -> Self {
+        let program = Program { types, shapes: Vec::new(), ops: Vec::new(), chunks: vec![0], values: 0 };
+        Self { program, known: FxHashMap::default(), last: None }
+    }
+
+    pub fn push(&mut self, next: Move) {
+        self.program.values += next.values();
+        if let Some(last) = &mut self.last {
+            let after = |start: Start| Start { offset: start.offset + last.values() as isize, ..start };
+            let is_alike = last.shape.is_run() && next.shape.is_run() && last.shape.negate == next.shape.negate;
+            if is_alike && (after(last.from), after(last.to)) == (next.from, next.to) {
+                last.shape.loops[0].count += next.values();
+                return;
+            }
+        }
+        self.flush();
+        self.last = Some(next);
+    }
+
+    fn flush(&mut self) {
+        let Some(Move { shape, from, to }) = self.last.take() else { return };
+        let shapes = &mut self.program.shapes;
+        let number = *self.known.entry(shape).or_insert_with(|| {
+            shapes.push(shape);
+            shapes.len() as u32 - 1
+        });
+        self.program.ops.push(Op::new(number, from, to));
+    }
+
+    fn end_chunk(&mut self) {
+        self.flush();
+        if self.program.chunks.last() != Some(&self.program.ops.len()) {
+            self.program.chunks.push(self.program.ops.len());
+        }
+    }
+
+    pub fn finish(mut self) -> Program {
+        self.end_chunk();
+        self.program.ops.shrink_to_fit();
+        self.program
+    }
+}
