@@ -62,7 +62,8 @@ unsafe impl Send for Mapping {}
 unsafe impl Sync for Mapping {}
 
 impl Arena {
-    pub(crate) fn new() -> Result<Arc<Self>> {
+    /// An empty arena.
+    pub fn new() -> Result<Arc<Self>> {
         let file = rustix::fs::memfd_create("seamline", MemfdFlags::CLOEXEC)
             .map_err(|cause| Error::Memory { bytes: 0, cause: cause.into() })?;
         Ok(Arc::new(Self { file: file.into(), end: Mutex::new(0) }))

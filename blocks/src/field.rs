@@ -209,8 +209,8 @@ impl AnyField {
     }
 
     /// The same values under another name, with other groups and links.
-    pub fn renamed(&self, name: &str, providers: Vec<String>, customers: Vec<String>) -> Self {
-        let (name, groups) = (name.to_owned(), Vec::new());
+    pub fn relabelled(&self, name: &str, groups: Vec<String>, providers: Vec<String>, customers: Vec<String>) -> Self {
+        let name = name.to_owned();
         self.clone().with_header(Header { name, groups, providers, customers, ..self.header().clone() })
     }
 

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 
 use crate::arena::Arena;
 use crate::centring::Stagger;
-use crate::error::Result;
 use crate::floor_plan::{FloorPlan, Patch, Rank};
 use crate::region::{Index, Region};
 use crate::threads::Threads;
@@ -27,8 +26,8 @@ pub struct Home {
 
 impl Home {
     /// The resources of one rank.
-    pub fn new(rank: Rank, threads: usize) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { rank, arena: Arena::new()?, threads: Threads::new(threads) }))
+    pub fn new(rank: Rank, arena: Arc<Arena>, threads: usize) -> Arc<Self> {
+        Arc::new(Self { rank, arena, threads: Threads::new(threads) })
     }
 }
 

@@ -98,6 +98,11 @@ impl Nodes {
         Region { lo: [0; 3], hi: self.shape.map(|n| (n as i32 - 2).max(0)) }
     }
 
+    /// The position of every node, with `i` running fastest.
+    pub fn positions(&self) -> &[[f64; 3]] {
+        &self.xyz
+    }
+
     /// The position of one node.
     pub fn at(&self, index: Index) -> [f64; 3] {
         let [i, j, k] = index.map(|n| n as usize);

@@ -12,8 +12,8 @@ fn refuse<T>(problem: String, help: &str) -> Result<T, PlanError> {
 }
 
 /// The step that turns a source value into a target value: units and sign together.
-pub fn conversion(Link { from, to, writes, .. }: &Link) -> Result<Affine, PlanError> {
-    let (a, b, source) = (&from.header, &to.header, &from.name);
+/// `source` is the name of the field that `a` describes.
+pub fn conversion(source: &str, a: &Header, b: &Header, writes: Writes) -> Result<Affine, PlanError> {
     if a.shape != b.shape && a.extras() != b.extras() {
         let problem = format!("{}, but {source} has {}", contents(b), contents(a));
         return refuse(problem, "link fields of the same shape, or give this link a custom transfer");
@@ -36,7 +36,7 @@ pub fn conversion(Link { from, to, writes, .. }: &Link) -> Result<Affine, PlanEr
         let problem = format!("{}, but {source} has {}", contents(b), contents(a));
         return refuse(problem, "integers cannot be scaled: use the same units, or f64");
     }
-    if affine.offset != 0.0 && *writes != Writes::Alone {
+    if affine.offset != 0.0 && writes != Writes::Alone {
         let problem = format!("{}, whose zero is not that of {source}", contents(b));
         return refuse(problem, "terms of a sum are differences: give both fields the same units");
     }
@@ -75,7 +75,7 @@ pub fn check_map(link @ Link { from, to, map, .. }: &Link) -> Result<(), PlanErr
     }
     match map {
         Map::Index(map) => check_index(link, map),
-        Map::Same | Map::Abutting(..) if from.dim() != to.dim() => {
+        Map::Same if from.dim() != to.dim() => {
             let problem = format!("{} has {} axes, but {} has {}", to.name, to.dim(), from.name, from.dim());
             refuse(problem, "an `index` map lays a slab on a grid of lower dimension")
         }

@@ -62,7 +62,8 @@ pub(crate) fn intakes(
 
 /// Whether the two links may not write the same items.
 fn clash(a: &Link, b: &Link) -> bool {
-    a.components.intersect(&b.components).is_some() && (a.writes != b.writes || a.writes == Writes::Alone)
+    let are_terms = a.writes != Writes::Alone && (a.writes, a.components) == (b.writes, b.components);
+    a.components.intersect(&b.components).is_some() && !are_terms
 }
 
 impl<'a> Draft<'a> {

@@ -5,6 +5,8 @@ use std::array::from_fn;
 use seamline_blocks::{Centring, Grid, Index, Region};
 use serde::{Deserialize, Serialize};
 
+use crate::error::PlanError;
+
 pub(crate) type Point = [f64; 3];
 
 /// The sides of all zones of one grid.
@@ -12,6 +14,7 @@ pub(crate) type Point = [f64; 3];
 pub struct Skin {
     pub(crate) dim: usize,
     pub(crate) zones: u32,
+    has_coordinates: bool,
     pub(crate) sides: Vec<Side>,
 }
 
@@ -54,7 +57,20 @@ impl Skin {
                 }
             }
         }
-        Self { dim, zones: zones.len() as u32, sides }
+        Self { dim, zones: zones.len() as u32, has_coordinates: grid.has_coordinates(), sides }
+    }
+
+    /// Checks that seams can be looked for between the grids of the two fields named.
+    pub fn check_can_abut(&self, other: &Self, names: &[String; 2]) -> Result<(), PlanError> {
+        if let Some((_, name)) = [self, other].iter().zip(names).find(|(skin, _)| !skin.has_coordinates) {
+            let help = "give the grid its nodes, or its lower and upper corners, or use an `index` map";
+            return Err(PlanError::new(format!("the grid of {name} has no coordinates"), help));
+        }
+        if self.dim != other.dim {
+            let problem = format!("{} has {} axes, but {} has {}", names[0], self.dim, names[1], other.dim);
+            return Err(PlanError::new(problem, "an `index` map lays a slab on a grid of lower dimension"));
+        }
+        Ok(())
     }
 }
 

@@ -1,0 +1,183 @@
+//! A field of a block: the data of `seamline_blocks`, with the operations that span ranks.
+
+use std::cell::RefCell;
+use std::ops::{Deref, Range};
+use std::rc::Rc;
+
+use seamline_blocks::{self as blocks, Element, Header, HostArray, Max, Min, Reader, Reduction, Sum, Writer, with_type};
+use seamline_case::End;
+
+use crate::error::Result;
+use crate::ghosts::GhostFill;
+use crate::registry::insert_new;
+use crate::session::Session;
+
+/// A field whose type is known at run time. Clones are handles to the same values.
+#[derive(Clone)]
+pub struct AnyField {
+    data: blocks::AnyField,
+    session: Rc<Session>,
+    fill: Rc<RefCell<Option<GhostFill>>>,
+}
+
+/// A field of values of type `T`. Clones are handles to the same values.
+#[derive(Clone)]
+pub struct Field<T> {
+    any: AnyField,
+    data: blocks::Field<T>,
+}
+
+impl Deref for AnyField {
+    type Target = blocks::AnyField;
+
+    fn deref(&self) -> &blocks::AnyField {
+        &self.data
+    }
+}
+
+impl<T> Deref for Field<T> {
+    type Target = AnyField;
+
+    fn deref(&self) -> &AnyField {
+        &self.any
+    }
+}
+
+impl AnyField {
+    pub(crate) fn new(session: &Rc<Session>, data: blocks::AnyField) -> Self {
+        Self { data, session: session.clone(), fill: Rc::default() }
+    }
+
+    /// Gives `data` a name, by which links can reach it unless the block has started.
+    pub(crate) fn register(session: &Rc<Session>, data: &blocks::AnyField, name: &str, groups: Vec<String>) -> Result<Self> {
+        session.check_open()?;
+        let (case, block) = (&session.net.case, session.net.block);
+        let is_this = |end: &End| end.block == block && end.field == name;
+        let providers = case.links.iter().filter(|link| is_this(&link.to)).map(|link| case.end_name(&link.from)).collect();
+        let customers = case.links.iter().filter(|link| is_this(&link.from)).map(|link| case.end_name(&link.to)).collect();
+        let data = data.relabelled(name, groups, providers, customers);
+        let mut registry = session.registry.borrow_mut();
+        if !session.has_started() || registry.fields.contains_key(name) {
+            insert_new(&mut registry.fields, "field", name, data.clone())?;
+            if !registry.grids.iter().any(|known| known.is(data.grid())) {
+                registry.grids.push(data.grid().clone());
+            }
+        }
+        Ok(Self::new(session, data))
+    }
+
+    /// The same field with its type known at compile time.
+    pub fn typed<T: Element>(&self) -> Result<Field<T>> {
+        Ok(Field { any: self.clone(), data: self.data.typed()? })
+    }
+
+    /// Gives a slice or a view a name of its own, so that links can reach it.
+    pub fn named(&self, name: &str) -> Result<Self> {
+        Self::register(&self.session, &self.data, name, Vec::new())
+    }
+
+    /// A handle to some of the same values, such as `|field| field.slice(0, 1..3)`.
+    pub fn derive(&self, select: impl FnOnce(&blocks::AnyField) -> blocks::Result<blocks::AnyField>) -> Result<Self> {
+        Ok(Self::new(&self.session, select(&self.data)?))
+    }
+
+    /// Fills each ghost from the item that it stands for: in another patch, round a period, or
+    /// across a seam between zones of this grid. Items that patches share take their owner's value.
+    /// What a link writes is left alone. Collective.
+    pub fn fill_ghosts(&self) -> Result<()> {
+        self.session.together(|| GhostFill::run(&mut self.fill.borrow_mut(), &self.session, &self.data))
+    }
+
+    /// The sum of all valid values on all ranks. Collective.
+    pub fn sum(&self) -> Result<f64> {
+        Ok(self.reduce(Sum)?.0)
+    }
+
+    /// The least valid value on any rank, or NaN if any is. Collective.
+    pub fn min(&self) -> Result<f64> {
+        Ok(self.reduce(Min)?.0)
+    }
+
+    /// The greatest valid value on any rank, or NaN if any is. Collective.
+    pub fn max(&self) -> Result<f64> {
+        Ok(self.reduce(Max)?.0)
+    }
+
+    fn reduce<R: Reduction>(&self, of_value: impl Fn(f64) -> R + Send + Sync) -> Result<R> {
+        let Header { data_type, shape, .. } = self.header();
+        let mut totals = with_type!(data_type, T => {
+            let field = self.data.typed::<T>()?;
+            match shape.is_empty() {
+                true => blocks::reduce_locally(field.read()?, |at, view| of_value(view[at].to_f64())),
+                false => blocks::reduce_locally(field.read()?, |at, view| {
+                    view.components().map(|c| of_value(view[(at, c)].to_f64())).fold(R::IDENTITY, R::merge)
+                }),
+            }
+        })?;
+        self.session.total(&mut totals)?;
+        Ok(totals.result())
+    }
+}
+
+impl<T: Element> Field<T> {
+    /// Opens the field for reading, until the result is dropped. No exchange may write it meanwhile.
+    pub fn read(&self) -> Result<Reader<'_, T>> {
+        Ok(self.data.read()?)
+    }
+
+    /// Opens the field for writing, until the result is dropped. Nothing else may use it meanwhile.
+    pub fn write(&self) -> Result<Writer<'_, T>> {
+        Ok(self.data.write()?)
+    }
+
+    /// This rank's copy of a global value, or its first component.
+    pub fn get(&self) -> Result<T> {
+        self.check_global()?;
+        Ok(self.read()?.patches().next().expect("every rank has a copy")[[0]])
+    }
+
+    /// Sets this rank's copy of a global value, or its first component.
+    pub fn set(&self, value: T) -> Result<()> {
+        self.check_global()?;
+        self.write()?.patches().for_each(|mut copy| copy[[0]] = value);
+        Ok(())
+    }
+
+    fn check_global(&self) -> Result<()> {
+        match self.grid().dim() {
+            0 => Ok(()),
+            _ => Err(self.header().error("lies on a grid: use `read` or `write`").into()),
+        }
+    }
+
+    /// Follows a solver that swaps its buffers, and returns the old ones. The new arrays have the
+    /// same strides. No plan changes.
+    pub fn rebind(&self, arrays: impl IntoIterator<Item = impl Into<HostArray>>) -> Result<Vec<HostArray>> {
+        Ok(self.data.rebind(arrays.into_iter().map(Into::into).collect())?)
+    }
+
+    /// The values in `range` of extra axis `axis`, in the same storage.
+    pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        self.derive(|field| field.slice(axis, range))?.typed()
+    }
+
+    /// The values at `index` of extra axis `axis`, which the result no longer has.
+    pub fn component(&self, axis: usize, index: usize) -> Result<Self> {
+        self.derive(|field| field.component(axis, index))?.typed()
+    }
+
+    /// One direction of a field on all faces or edges.
+    pub fn part(&self, axis: usize) -> Result<Self> {
+        self.derive(|field| field.part(axis))?.typed()
+    }
+
+    /// The same values, which cannot be written through the result.
+    pub fn read_only(&self) -> Result<Self> {
+        self.derive(|field| Ok(field.read_only()))?.typed()
+    }
+
+    /// Gives a slice or a view a name of its own, so that links can reach it.
+    pub fn named(&self, name: &str) -> Result<Self> {
+        self.any.named(name)?.typed()
+    }
+}

@@ -1,0 +1,50 @@
+//! Seamline couples independent solvers that run as one MPI job. A solver joins, describes its
+//! grids and fields, and steps through time; a case file says what flows where.
+//!
+//! ```no_run
+//! fn main() -> seamline::Result<()> {
+//!     let block = seamline::join()?;
+//!     let grid = block.grid([64, 32]).periodic([false, true]).build()?;
+//!     let u = block.field("u", &grid).ghosts(1).units("K").allocate::<f64>()?;
+//!     for step in block.steps(1e-3) {
+//!         let dt = step?.dt;
+//!         u.fill_ghosts()?;
+//!         seamline::parallel_for(u.write()?, |tile, mut u| {
+//!             tile.cells.indices().for_each(|at| u[at] += dt);
+//!         })?;
+//!     }
+//!     block.finish()
+//! }
+//! ```
+
+mod block;
+mod clock;
+mod error;
+mod field;
+mod field_builder;
+mod ghosts;
+mod grid_builder;
+mod links;
+mod mover;
+mod net;
+mod params;
+mod registry;
+mod session;
+mod steps;
+
+pub use block::{Block, join, join_with};
+pub use error::{Error, Result};
+pub use field::{AnyField, Field};
+pub use field_builder::FieldBuilder;
+pub use grid_builder::GridBuilder;
+pub use mover::{Route, Traffic};
+pub use mpi;
+pub use params::FromParam;
+pub use seamline_blocks::{
+    Alignment, At, Bounds, Centring, DataType, Element, FloorPlan, Grid, Header, HostArray, Index,
+    Max, Min, Nodes, Operands, Patch, Positive, Rank, Reader, Reduction, Region, Sum, Tile, View,
+    ViewMut, Writer, Zone, parallel_for,
+};
+pub use seamline_case::Param;
+pub use seamline_mappings::{Donor, Site, Turn};
+pub use steps::{Step, Steps};

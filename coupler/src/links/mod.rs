@@ -1,0 +1,131 @@
+//! The links of a block at run time: which fire when, and the local work before and after the move.
+
+mod assembly;
+mod census;
+mod geography;
+mod inlet;
+mod outlet;
+mod stage;
+mod sums;
+mod wiring;
+
+use std::collections::BTreeMap;
+
+pub(crate) use inlet::{target_port, typed_transfer};
+pub(crate) use outlet::source_port;
+use seamline_blocks::Loan;
+pub(crate) use wiring::plan;
+
+use self::inlet::Inlet;
+use self::outlet::Outlet;
+use self::stage::Stage;
+use crate::clock::Clock;
+use crate::error::{Error, Result, suggest};
+use crate::mover::Traffic;
+use crate::net::Net;
+use crate::registry::CustomTransfer;
+
+/// This rank's ends of its block's links, by link.
+#[derive(Default)]
+struct Ends {
+    outlets: BTreeMap<usize, Outlet>,
+    inlets: BTreeMap<usize, Inlet>,
+    transfers: BTreeMap<String, CustomTransfer>,
+    /// The loans of the stage in progress. The list keeps its room.
+    loans: Vec<Loan>,
+}
+
+/// Something that a block does between two windows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Act {
+    /// Meets its partners for lagged links, or to hand on fresh ones.
+    Meet(usize),
+    /// Waits for fresh links: values of the window to come.
+    Await(usize),
+    /// Leaves a copy for a block of a later phase.
+    Post(usize),
+    /// Takes such a copy.
+    Collect(usize),
+}
+
+/// All links of one block, ready to fire.
+#[derive(Default)]
+pub(crate) struct Links {
+    ends: Ends,
+    stages: Vec<Stage>,
+    /// The stages that fire at the start, of which those from `steady` on never fire again.
+    initial: Vec<usize>,
+    steady: usize,
+    /// What happens at the end of each window, in order.
+    acts: Vec<Act>,
+    /// The stage of each name of manual links, and whether it has been started.
+    manual: BTreeMap<String, (usize, bool)>,
+}
+
+impl Links {
+    /// Fires the initial exchanges, and then waits for the first window's fresh links.
+    pub fn begin(&mut self, net: &Net, clock: &Clock) -> Result<()> {
+        // A mean starts as the value itself.
+        self.sample(net, 1.0)?;
+        for &stage in &self.initial {
+            self.stages[stage].run(net, &mut self.ends, clock.time())?;
+        }
+        self.stages.truncate(self.steady);
+        self.act(net, clock, |act| matches!(act, Act::Await(_)))
+    }
+
+    /// Adds a step that took this share of the window to each running mean.
+    pub fn sample(&mut self, net: &Net, share: f64) -> Result<()> {
+        self.ends.outlets.values_mut().try_for_each(|outlet| outlet.sample(net, share))
+    }
+
+    /// Fires what is due once `clock` has ended a window.
+    pub fn end_window(&mut self, net: &Net, clock: &Clock) -> Result<()> {
+        if let Some((name, _)) = self.manual.iter().find(|(_, (_, is_started))| *is_started) {
+            return Err(Error::new(format!("exchange {name:?} was started and not finished in window {}", clock.done)));
+        }
+        self.act(net, clock, |act| clock.is_running() || !matches!(act, Act::Await(_)))
+    }
+
+    fn act(&mut self, net: &Net, clock: &Clock, is_due: impl Fn(Act) -> bool) -> Result<()> {
+        let (Self { ends, stages, acts, .. }, now) = (self, clock.time());
+        for act in acts.iter().copied().filter(|act| is_due(*act)) {
+            match act {
+                Act::Meet(stage) => stages[stage].run(net, ends, now)?,
+                Act::Await(stage) => stages[stage].run(net, ends, clock.time_after(clock.done + 1))?,
+                Act::Post(stage) => stages[stage].post(net, ends)?,
+                Act::Collect(stage) => stages[stage].complete(net, ends, now)?,
+            }
+        }
+        ends.outlets.values_mut().for_each(Outlet::restart_mean);
+        Ok(())
+    }
+
+    /// The stage of the manual links called `name`, if it is their turn to start or to finish.
+    pub fn find_manual(&self, name: &str, is_start: bool) -> Result<usize> {
+        let problem = match self.manual.get(name) {
+            Some(&(stage, is_started)) if is_started != is_start => return Ok(stage),
+            Some(_) if is_start => "has been started, and must be finished first".into(),
+            Some(_) => "has not been started".into(),
+            None => format!("is no manual link of this block: {}", suggest(name, self.manual.keys().map(String::as_str))),
+        };
+        Err(Error::new(format!("exchange {name:?} {problem}")))
+    }
+
+    pub fn by_hand(&mut self, net: &Net, stage: usize, is_start: bool, now: f64) -> Result<()> {
+        self.manual.values_mut().filter(|manual| manual.0 == stage).for_each(|manual| manual.1 = is_start);
+        match is_start {
+            true => self.stages[stage].post(net, &mut self.ends),
+            false => self.stages[stage].complete(net, &mut self.ends, now),
+        }
+    }
+
+    /// Waits until all that this rank has sent is out of its hands.
+    pub fn flush(&mut self, net: &Net) -> Result<()> {
+        self.stages.iter_mut().try_for_each(|stage| stage.exchange.flush(net))
+    }
+
+    pub fn traffic(&self) -> Vec<Traffic> {
+        self.stages.iter().flat_map(|stage| stage.exchange.traffic.iter().cloned()).collect()
+    }
+}

@@ -1,0 +1,69 @@
+//! A stage: links that fire together, from the loans on their fields to the last local kernel.
+
+use seamline_blocks::Intent;
+
+use super::Ends;
+use super::sums::Sums;
+use crate::error::Result;
+use crate::mover::Exchange;
+use crate::net::Net;
+
+/// This rank's share of links that fire together.
+pub(super) struct Stage {
+    pub exchange: Exchange,
+    /// The links out of this block, and into it.
+    pub outgoing: Vec<usize>,
+    pub incoming: Vec<usize>,
+    pub sums: Vec<Sums>,
+}
+
+impl Stage {
+    /// The whole stage. Its targets then belong to `time`.
+    pub fn run(&mut self, net: &Net, ends: &mut Ends, time: f64) -> Result<()> {
+        self.with_loans(ends, (true, true), |stage, ends| {
+            stage.exchange.run(net)?;
+            stage.settle(net, ends, time)
+        })
+    }
+
+    /// The sender's half of a stage whose links are all buffered.
+    pub fn post(&mut self, net: &Net, ends: &mut Ends) -> Result<()> {
+        self.with_loans(ends, (true, false), |stage, _| stage.exchange.post(net))
+    }
+
+    /// The receiver's half.
+    pub fn complete(&mut self, net: &Net, ends: &mut Ends, time: f64) -> Result<()> {
+        self.with_loans(ends, (false, true), |stage, ends| {
+            stage.exchange.complete(net)?;
+            stage.settle(net, ends, time)
+        })
+    }
+
+    fn with_loans(
+        &mut self,
+        ends: &mut Ends,
+        (reads, writes): (bool, bool),
+        work: impl FnOnce(&mut Self, &mut Ends) -> Result<()>,
+    ) -> Result<()> {
+        for link in self.outgoing.iter().filter(|_| reads) {
+            ends.loans.push(ends.outlets[link].field.lend_to_mover(Intent::Read)?);
+        }
+        for link in self.incoming.iter().filter(|_| writes) {
+            ends.loans.push(ends.inlets[link].field.lend_to_mover(Intent::Write)?);
+        }
+        let result = work(self, ends);
+        ends.loans.clear();
+        result
+    }
+
+    /// Takes what arrived in the links' buffers to their targets.
+    fn settle(&self, net: &Net, ends: &mut Ends, time: f64) -> Result<()> {
+        for link in &self.incoming {
+            let inlet = &ends.inlets[link];
+            inlet.settle(&mut ends.transfers)?;
+            inlet.field.storage().set_time_stamp(time);
+        }
+        self.sums.iter().for_each(|sums| sums.run(net));
+        Ok(())
+    }
+}

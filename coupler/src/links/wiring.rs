@@ -1,0 +1,182 @@
+//! The start of a run: from checked links to plans, and from plans to the ends of each link.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use seamline_blocks::Header;
+use seamline_case::{self as case, LinkId, Outside, Transfer};
+use seamline_mappings::{End, Inflow, Link, Mail, Map, Plan, PlanError, Planner, Step, check_map};
+
+use super::assembly::assemble;
+use super::census::{Checked, census, link_error};
+use super::geography::{Geography, atlas_grids};
+use super::inlet::{Inlet, Treatment};
+use super::outlet::Outlet;
+use super::{Ends, Links};
+use crate::error::{Error, Result};
+use crate::ghosts::Surroundings;
+use crate::net::{Net, Scope};
+use crate::registry::Registry;
+
+type Plans = BTreeMap<usize, Plan>;
+
+/// Drives a planner to its end, together with the other ranks of the scope.
+pub(crate) fn plan(net: &Net, scope: Scope, mut planner: Planner<'_>, explain: impl Fn(PlanError) -> Error) -> Result<Plans> {
+    let mut mail = Mail::new();
+    loop {
+        let outbox = match planner.step(mail) {
+            Ok(Step::Done(plans)) => return Ok(plans),
+            Ok(Step::Send(outbox)) => Ok(outbox),
+            Err(cause) => Err(explain(cause)),
+        };
+        mail = net.mail(scope, outbox)?;
+    }
+}
+
+/// The links of this block while they are planned.
+struct Wiring<'a> {
+    net: &'a Net,
+    registry: &'a Registry,
+    links: &'a [Checked<'a>],
+    /// The links into this block, grouped by the storage that they write.
+    inflows: Vec<Vec<&'a Checked<'a>>>,
+}
+
+impl Links {
+    /// Checks, plans and connects the links of this block, together with every rank of the job.
+    pub fn connect(net: &Net, cell: &RefCell<Registry>) -> Result<(Self, Surroundings)> {
+        let registry = cell.borrow();
+        let checked = census(net, &registry)?;
+        let wiring = Wiring::new(net, &registry, &checked);
+        let geography = Geography::survey(net, &registry, &checked, &wiring.inflows)?;
+        let plans = wiring.plan(&geography)?;
+        wiring.check_coverage(&plans)?;
+        let mut links = Self { ends: net.agree(Scope::Job, wiring.ends(plans))?, ..Self::default() };
+        let groups = links.schedule(net);
+        links.stages = assemble(net, &checked, &links.ends, &groups)?;
+        let surroundings = wiring.surroundings(&geography, &links.ends);
+        drop(registry);
+        links.ends.transfers = std::mem::take(&mut cell.borrow_mut().transfers);
+        Ok((links, surroundings))
+    }
+}
+
+impl<'a> Wiring<'a> {
+    fn new(net: &'a Net, registry: &'a Registry, links: &'a [Checked<'a>]) -> Self {
+        let (mut inflows, mut numbers) = (Vec::<Vec<_>>::new(), BTreeMap::new());
+        for checked in links.iter().filter(|checked| checked.link.to.block == net.block) {
+            let storage = Arc::as_ptr(registry.fields[&checked.link.to.field].storage());
+            let number = *numbers.entry(storage).or_insert(inflows.len());
+            inflows.resize(inflows.len().max(number + 1), Vec::new());
+            inflows[number].push(checked);
+        }
+        Self { net, registry, links, inflows }
+    }
+
+    fn refuse(&self, id: usize, cause: PlanError) -> Error {
+        let link = &self.net.case.links[id];
+        link_error(&self.net.case, link, "cannot map its fields", &link.map_span, cause)
+    }
+
+    /// The link as the planner sees it. `inflow` is empty on the sender's side.
+    fn describe(&self, checked: &Checked<'_>, inflow: &[&Checked<'_>], geography: &Geography) -> Result<Link> {
+        let (Checked { id, link, writes, .. }, case) = (checked, &self.net.case);
+        let end = |end: &case::End, (header, grid): &(Header, usize)| End {
+            name: case.end_name(end),
+            header: header.clone(),
+            floor_plan: geography.floor_plans[&(end.block, *grid)].clone(),
+            ranks: self.net.members[end.block.0].clone(),
+        };
+        let map = match &link.map {
+            case::Map::Same => Map::Same,
+            case::Map::Index(map) => Map::Index(*map),
+            case::Map::Custom(name) => Map::Custom(name.clone()),
+            case::Map::Abutting => {
+                let grids = atlas_grids(inflow);
+                let before = grids.iter().take_while(|grid| **grid != checked.source_grid());
+                let first_zone = before.map(|grid| geography.floor_plans[grid].zones().len() as u32).sum();
+                Map::Abutting(geography.atlases[&grids].clone(), first_zone)
+            }
+        };
+        let target = self.registry.fields.get(&link.to.field).filter(|_| link.to.block == self.net.block);
+        let components = target.map_or(seamline_blocks::Region::at([0; 3]), |field| field.components());
+        let (from, to, name) = (end(&link.from, &checked.from), end(&link.to, &checked.to), case.link_name(LinkId(*id)));
+        let described = Link { id: *id, name, from, to, map, writes: *writes, components };
+        check_map(&described).map_err(|cause| self.refuse(*id, cause))?;
+        if checked.resampling().is_some() && matches!(link.transfer, Transfer::Custom(_)) {
+            let help = "give both regions the same extents, or resample into a field of its own";
+            return Err(self.refuse(*id, PlanError::new("a custom transfer takes no map with a ratio", help)));
+        }
+        Ok(described)
+    }
+
+    fn plan(&self, geography: &Geography) -> Result<Plans> {
+        let inflow = |inflow: &Vec<&Checked<'_>>| {
+            let links = inflow.iter().map(|checked| self.describe(checked, inflow, geography));
+            Ok(Inflow { links: links.collect::<Result<_>>()?, reserved: None })
+        };
+        let custom = self.links.iter().filter_map(|checked| match &checked.link.map {
+            case::Map::Custom(name) if checked.mapper == Some(self.net.block) => {
+                Some(self.describe(checked, &[], geography).map(|link| (link, &self.registry.maps[name])))
+            }
+            _ => None,
+        });
+        let inflows: Result<_> = self.inflows.iter().map(inflow).collect();
+        let planner = inflows.and_then(|inflows| Ok(Planner::new(self.net.rank, inflows, custom.collect::<Result<_>>()?)));
+        let planner = self.net.agree(Scope::Job, planner)?;
+        plan(self.net, Scope::Job, planner, |cause| self.refuse(cause.link.expect("the planner names it"), cause))
+    }
+
+    /// Refuses a link that leaves targets without a source, or that moves nothing at all.
+    fn check_coverage(&self, plans: &Plans) -> Result<()> {
+        let incoming = || self.inflows.iter().flatten().map(|checked| (checked, &plans[&checked.id].intake.coverage));
+        let mut counts: Vec<_> = incoming().map(|(_, mine)| [mine.covered as i64, mine.uncovered as i64]).collect();
+        self.net.add_up(Scope::Block, counts.as_flattened_mut())?;
+        let checked = incoming().zip(counts).try_for_each(|((checked, mine), [covered, uncovered])| {
+            let (what, cause) = match (&mine.example, checked.link.outside) {
+                (Some(example), Outside::Error) => (
+                    format!("leaves {uncovered} of {} target items without a source", covered + uncovered),
+                    PlanError::new(format!("for example {example}"), "cover them, or set `outside = \"keep\"`"),
+                ),
+                (_, outside) if covered == 0 && (uncovered == 0 || outside == Outside::Keep) => (
+                    "moves nothing".into(),
+                    PlanError::new("this map finds a source for no target item", match checked.link.map {
+                        case::Map::Abutting => "zones abut where their nodes match, to 1% of a cell's shortest edge",
+                        _ => "check the map against the patches of both grids",
+                    }),
+                ),
+                _ => return Ok(()),
+            };
+            Err(link_error(&self.net.case, checked.link, &what, &checked.link.map_span, cause))
+        });
+        self.net.agree(Scope::Job, checked)
+    }
+
+    fn ends(&self, mut plans: Plans) -> Result<Ends> {
+        let (net, mut ends) = (self.net, Ends::default());
+        for checked @ Checked { id, link, .. } in self.links {
+            let Plan { intake, outgoing } = plans.remove(id).unwrap_or_default();
+            if link.from.block == net.block {
+                let field = self.registry.fields[&link.from.field].clone();
+                ends.outlets.insert(*id, Outlet::new(net, field, outgoing, checked.averages)?);
+            }
+            if link.to.block == net.block {
+                let field = self.registry.fields[&link.to.field].clone();
+                let custom = if let Transfer::Custom(name) = &link.transfer { Some(name.clone()) } else { None };
+                let treatment = Treatment { writes: checked.writes, resampling: checked.resampling(), custom };
+                ends.inlets.insert(*id, Inlet::new(net, field, intake, treatment, checked.arriving())?);
+            }
+        }
+        Ok(ends)
+    }
+
+    fn surroundings(&self, geography: &Geography, ends: &Ends) -> Surroundings {
+        let claims = ends.inlets.values().map(|inlet| (inlet.field.clone(), inlet.intake.clone())).collect();
+        let linked = self.inflows.iter().filter_map(|inflow| {
+            let atlas = geography.atlases.get(&atlas_grids(inflow))?;
+            Some((ends.inlets[&inflow[0].id].field.storage().clone(), atlas.clone()))
+        });
+        Surroundings { claims, linked: linked.collect(), plain: Vec::new() }
+    }
+}

@@ -1,0 +1,291 @@
+//! Turns plans into channels. Senders say where their values lie; receivers choose the routes and
+//! say where theirs go. Both then lower the same moves, and so agree on every chunk and segment.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use seamline_blocks::{DataType, Extent, Header, Mapping, Place, Rank, Storage};
+use seamline_case::LinkId;
+use seamline_mappings::{Action, Batches, Half, Move, Piece, Program, Segmenter};
+use serde::{Deserialize, Serialize};
+
+use super::route::{Ends, Route, Traffic};
+use super::shared::{Copy, Shared};
+use super::signal::{INBOX_BYTES, Signal, Spot};
+use super::stream::{Carrier, Load, Stream, segment_bytes};
+use super::{Exchange, Local};
+use crate::error::Result;
+use crate::net::{Net, Request, Scope, tag};
+
+/// The routes on which two ranks signal each other, each with an inbox of its own.
+const SIGNALLED: [(Route, bool); 5] =
+    [(Route::Split, false), (Route::Push, false), (Route::Pull, false), (Route::Ring, false), (Route::Ring, true)];
+
+/// This rank's end of a link.
+pub(crate) struct Port<'a> {
+    pub storage: Arc<Storage>,
+    pub batches: &'a Batches,
+    /// The place of a piece's lowest target item, or of its source. It gets the piece's position
+    /// among all of `batches`.
+    pub place: Box<dyn Fn(usize, &Piece) -> Place + 'a>,
+}
+
+/// One link's part in an exchange.
+pub(crate) struct Cargo<'a> {
+    /// The number by which both ends know it.
+    pub id: usize,
+    /// The case's link, unless this is a ghost fill.
+    pub link: Option<LinkId>,
+    /// The shape of the values, and how they turn.
+    pub values: Header,
+    pub types: (DataType, DataType),
+    pub action: Action,
+    pub source: Option<Port<'a>>,
+    pub target: Option<Port<'a>>,
+    /// Whether the source is copied before anything else happens.
+    pub buffered: bool,
+}
+
+/// What one exchange carries. All ranks of the scope list the same exchanges, some of them empty.
+pub(crate) struct Order<'a> {
+    pub cargo: Vec<Cargo<'a>>,
+    /// Sets its messages apart from those of exchanges that can be under way at the same time.
+    pub number: usize,
+}
+
+/// What one end of a channel tells the other.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    order: usize,
+    /// Whether the writer can map the reader's memory.
+    is_neighbour: bool,
+    inboxes: (Extent, usize),
+    /// The receiver's rings: for links that are not buffered, and for those that are.
+    rings: [Option<Extent>; 2],
+    lines: Vec<Line>,
+}
+
+/// One link in a note.
+#[derive(Serialize, Deserialize)]
+struct Line {
+    id: usize,
+    extent: Option<Extent>,
+    places: Vec<Place>,
+    buffered: bool,
+    /// The receiver's choice.
+    route: Option<Route>,
+}
+
+type Notes = BTreeMap<Rank, Vec<Note>>;
+
+/// Opens the channels of `orders`, together with all other ranks of the scope.
+pub(crate) fn connect(net: &Net, scope: Scope, orders: &[Order<'_>]) -> Result<Vec<Exchange>> {
+    let mut sides = net.agree(scope, orders.iter().map(|order| Side::new(net, order)).collect::<Result<Vec<_>>>())?;
+    let write_all = |sides: &[Side<'_>]| {
+        let mut notes = Notes::new();
+        for (number, side) in sides.iter().enumerate() {
+            side.offers(number).for_each(|(peer, note)| notes.entry(peer).or_default().push(note));
+        }
+        notes
+    };
+    let offers = net.mail(scope, Ok(write_all(&sides)))?;
+    let mut replies = Notes::new();
+    let accepted = offers.into_iter().try_for_each(|(peer, offers)| {
+        offers.into_iter().try_for_each(|offer| {
+            replies.entry(peer).or_default().push(sides[offer.order].accept(peer, offer)?);
+            Ok(())
+        })
+    });
+    let replies = net.mail(scope, accepted.map(|()| replies))?;
+    let opened = replies.into_iter().try_for_each(|(peer, replies)| {
+        replies.into_iter().try_for_each(|reply| sides[reply.order].confirm(peer, &reply))
+    });
+    net.agree(scope, opened)?;
+    Ok(sides.into_iter().map(|side| side.exchange).collect())
+}
+
+/// This rank's side of one exchange while its channels open.
+struct Side<'a> {
+    net: &'a Net,
+    order: &'a Order<'a>,
+    /// For sending and for receiving, each peer's number and the links shared with it, each with
+    /// the position of its first piece for that peer.
+    peers: [BTreeMap<Rank, (usize, Vec<(&'a Cargo<'a>, usize)>)>; 2],
+    inboxes: Rc<Mapping>,
+    exchange: Exchange,
+}
+
+impl Cargo<'_> {
+    fn port(&self, half: Half) -> Option<&Port<'_>> {
+        if half == Half::Pack { self.source.as_ref() } else { self.target.as_ref() }
+    }
+}
+
+/// One link between two ranks, once both have spoken.
+struct Leg<'a> {
+    cargo: &'a Cargo<'a>,
+    port: &'a Port<'a>,
+    pieces: &'a [Piece],
+    source: &'a Line,
+    target: &'a Line,
+}
+
+impl Leg<'_> {
+    fn moves(&self) -> impl Iterator<Item = Move> {
+        let places = self.source.places.iter().zip(&self.target.places);
+        let moves = |(piece, (from, to)): (_, (&Place, &Place))| Move::of_piece(piece, &self.cargo.values, *from, *to);
+        self.pieces.iter().zip(places).flat_map(moves)
+    }
+}
+
+impl<'a> Side<'a> {
+    fn new(net: &'a Net, order: &'a Order<'a>) -> Result<Self> {
+        let mut count = 0;
+        let peers = [Half::Pack, Half::Unpack].map(|half| {
+            let mut peers = BTreeMap::new();
+            for cargo in &order.cargo {
+                let mut first = 0;
+                for (&peer, pieces) in cargo.port(half).into_iter().flat_map(|port| port.batches) {
+                    let new = || (std::mem::replace(&mut count, count + 1), Vec::new());
+                    peers.entry(peer).or_insert_with(new).1.push((cargo, first));
+                    first += pieces.len();
+                }
+            }
+            peers
+        });
+        let inboxes = Rc::new(net.home.arena.allocate(count * SIGNALLED.len() * INBOX_BYTES)?);
+        Ok(Self { net, order, peers, inboxes, exchange: Exchange::default() })
+    }
+
+    fn note(&self, order: usize, half: Half, peer: Rank) -> Note {
+        let (number, links) = &self.peers[half as usize][&peer];
+        let line = |&(cargo, first): &(&Cargo<'_>, usize)| {
+            let port = cargo.port(half).expect("it has pieces for the peer");
+            let places = (first..).zip(&*port.batches[&peer]).map(|(n, piece)| (port.place)(n, piece)).collect();
+            Line { id: cargo.id, extent: port.storage.extent(), places, buffered: cargo.buffered, route: None }
+        };
+        let inboxes = (self.inboxes.extent(), number * SIGNALLED.len() * INBOX_BYTES);
+        let is_neighbour = self.net.node.peer(peer).is_some();
+        Note { order, is_neighbour, inboxes, rings: [None; 2], lines: links.iter().map(line).collect() }
+    }
+
+    fn offers(&self, order: usize) -> impl Iterator<Item = (Rank, Note)> {
+        self.peers[Half::Pack as usize].keys().map(move |&peer| (peer, self.note(order, Half::Pack, peer)))
+    }
+
+    /// The receiver's step: chooses the routes, opens its ends, and answers.
+    fn accept(&mut self, peer: Rank, offer: Note) -> Result<Note> {
+        let mut reply = self.note(offer.order, Half::Unpack, peer);
+        for (source, target) in offer.lines.iter().zip(&mut reply.lines) {
+            assert_eq!(source.id, target.id, "both ends list the same links");
+            target.buffered = source.buffered;
+            target.route = Some(Route::between(Ends {
+                same_rank: peer == self.net.rank,
+                neighbours: offer.is_neighbour && reply.is_neighbour,
+                buffered: source.buffered,
+                mappable: [source.extent.is_some(), target.extent.is_some()],
+            }));
+        }
+        reply.rings = self.open(Half::Unpack, peer, &offer, &reply)?;
+        Ok(reply)
+    }
+
+    /// The sender's step.
+    fn confirm(&mut self, peer: Rank, reply: &Note) -> Result<()> {
+        self.open(Half::Pack, peer, &self.note(reply.order, Half::Pack, peer), reply).map(drop)
+    }
+
+    /// Opens this rank's end of each channel with `peer`, and returns the rings that it made.
+    fn open(&mut self, half: Half, peer: Rank, offer: &Note, reply: &Note) -> Result<[Option<Extent>; 2]> {
+        let mut channels = BTreeMap::<_, Vec<_>>::new();
+        for ((&(cargo, _), source), target) in self.peers[half as usize][&peer].1.iter().zip(&offer.lines).zip(&reply.lines) {
+            let port = cargo.port(half).expect("it has pieces for the peer");
+            let route = target.route.expect("the receiver has chosen");
+            let leg = Leg { cargo, port, pieces: &port.batches[&peer], source, target };
+            channels.entry((route, source.buffered)).or_default().push(leg);
+        }
+        let (mine, theirs) = if half == Half::Pack { (offer, reply) } else { (reply, offer) };
+        let mut rings = reply.rings;
+        for (kind @ (route, buffered), legs) in channels {
+            let about = (legs[0].cargo.link, peer);
+            if half == Half::Unpack {
+                self.exchange.traffic.extend(legs.iter().filter_map(|leg| self.traffic(leg, route)));
+            }
+            match route {
+                Route::Local if half == Half::Unpack => self.exchange.local.extend(legs.iter().map(local)),
+                Route::Local => {}
+                Route::Split | Route::Push | Route::Pull => {
+                    let signal = self.signal(kind, peer, mine, theirs)?;
+                    let copies = copies(&legs, half, route, &signal)?;
+                    self.exchange.shared.push(Shared::new(copies, signal, route, half == Half::Unpack, about));
+                }
+                Route::Ring | Route::Mpi => {
+                    let load = load(&legs, half, route, buffered);
+                    let (depth, bytes) = load.buffers(route);
+                    let allocate = || Ok::<_, crate::Error>(Spot(Rc::new(self.net.home.arena.allocate(depth * bytes)?), 0));
+                    let carrier = if route == Route::Mpi {
+                        let tag = tag::DATA + 2 * self.order.number as i32 + i32::from(buffered);
+                        let requests = (0..depth).map(|_| Request::NONE).collect();
+                        Carrier::Mpi { tag, buffers: allocate()?, requests }
+                    } else {
+                        let (signal, ring) = (self.signal(kind, peer, mine, theirs)?, &mut rings[usize::from(buffered)]);
+                        let buffers = match *ring {
+                            Some(extent) => Spot(signal.peer.map(extent)?, 0),
+                            None => allocate()?,
+                        };
+                        *ring = Some(buffers.0.extent());
+                        Carrier::Ring(signal, buffers)
+                    };
+                    let stream = Stream::new(load, carrier, about);
+                    match (half, buffered) {
+                        (Half::Pack, true) => self.exchange.posted.push(stream),
+                        _ => self.exchange.streams.push(stream),
+                    }
+                }
+            }
+        }
+        Ok(rings)
+    }
+
+    fn signal(&self, kind: (Route, bool), rank: Rank, mine: &Note, theirs: &Note) -> Result<Signal> {
+        let peer = self.net.node.peer(rank).expect("the route is for neighbours").clone();
+        let offset = INBOX_BYTES * SIGNALLED.iter().position(|each| *each == kind).expect("a shared route");
+        let theirs = Spot(peer.map(theirs.inboxes.0)?, theirs.inboxes.1 + offset);
+        Ok(Signal { mine: Spot(self.inboxes.clone(), mine.inboxes.1 + offset), theirs, peer })
+    }
+
+    fn traffic(&self, leg: &Leg<'_>, route: Route) -> Option<Traffic> {
+        let items: usize = leg.pieces.iter().map(|piece| piece.items.len()).sum();
+        let bytes = items * leg.cargo.values.extras().iter().product::<usize>() * leg.cargo.types.0.size();
+        Some(Traffic { link: self.net.case.link_name(leg.cargo.link?), route, bytes })
+    }
+}
+
+fn local(leg: &Leg<'_>) -> Local {
+    let Cargo { source, types, action, .. } = leg.cargo;
+    let source = source.as_ref().expect("this rank is the sender too").storage.clone();
+    Local { program: Program::new(*types, leg.moves()), ends: [source, leg.port.storage.clone()], action: *action }
+}
+
+/// The copies that this rank can do on a one-copy route.
+fn copies(legs: &[Leg<'_>], half: Half, route: Route, signal: &Signal) -> Result<Vec<Copy>> {
+    let is_idle = matches!((route, half), (Route::Push, Half::Unpack) | (Route::Pull, Half::Pack));
+    let copy = |leg: &Leg<'_>| {
+        let theirs = if half == Half::Pack { leg.target } else { leg.source };
+        Ok(Copy {
+            program: Program::new(leg.cargo.types, leg.moves()),
+            action: leg.cargo.action,
+            mine: leg.port.storage.clone(),
+            theirs: signal.peer.map(theirs.extent.expect("the route maps it"))?,
+        })
+    };
+    legs.iter().filter(|_| !is_idle).map(copy).collect()
+}
+
+fn load(legs: &[Leg<'_>], half: Half, route: Route, buffered: bool) -> Load {
+    let mut segmenter = Segmenter::new(half, segment_bytes(route));
+    legs.iter().enumerate().for_each(|(n, leg)| segmenter.add(n, leg.cargo.types, leg.moves()));
+    let ends = legs.iter().map(|leg| (leg.port.storage.clone(), leg.cargo.action)).collect();
+    Load { half, segments: segmenter.finish(), ends, buffered }
+}

@@ -1,0 +1,198 @@
+//! The routes that pack: segments pass through a few buffers, in a shared ring or as MPI messages,
+//! so that packing, carrying and unpacking overlap and the buffers stay in cache.
+//! MPI reads and writes a segment in place where it is contiguous in the field.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
+
+use seamline_blocks::{Rank, Storage};
+use seamline_case::LinkId;
+use seamline_mappings::{Action, Half, Segment, Start};
+
+use super::route::Route;
+use super::signal::{Signal, Spot};
+use crate::net::{Net, Poll, Request};
+
+/// How many segments are under way at once, unless the sender must take a whole copy.
+const DEPTH: usize = 4;
+
+/// The most bytes in a segment. A ring stays in a core's cache; a message outweighs its latency.
+pub(super) fn segment_bytes(route: Route) -> usize {
+    if route == Route::Ring { 64 << 10 } else { 512 << 10 }
+}
+
+/// The segments of a channel, and this rank's end of each link in them.
+pub(super) struct Load {
+    pub half: Half,
+    pub segments: Vec<Segment>,
+    pub ends: Vec<(Arc<Storage>, Action)>,
+    /// Whether the sender takes a whole copy at once.
+    pub buffered: bool,
+}
+
+/// What carries the buffers.
+pub(super) enum Carrier {
+    /// Buffers in the receiver's memory. Each side counts the segments that it is done with.
+    Ring(Signal, Spot),
+    /// Buffers on both sides, and the request of each.
+    Mpi { tag: i32, buffers: Spot, requests: Vec<Request> },
+}
+
+/// One direction of packed traffic between two ranks.
+pub(super) struct Stream {
+    load: Load,
+    carrier: Carrier,
+    peer: Rank,
+    idle: Poll,
+    depth: usize,
+    buffer_bytes: usize,
+    /// Counts of segments over all rounds: packed or unpacked, asked of MPI, and due.
+    done: u64,
+    asked: u64,
+    due: u64,
+}
+
+impl Load {
+    /// The number and the size of the buffers that this end needs on `route`.
+    pub fn buffers(&self, route: Route) -> (usize, usize) {
+        let holds_all = self.buffered && (route == Route::Ring || self.half == Half::Pack);
+        let largest = self.segments.iter().map(|segment| segment.bytes).max().unwrap_or(0);
+        (self.segments.len().min(if holds_all { usize::MAX } else { DEPTH }), largest.next_multiple_of(128))
+    }
+}
+
+impl Stream {
+    pub fn new(load: Load, carrier: Carrier, (link, peer): (Option<LinkId>, Rank)) -> Self {
+        let on_mpi = matches!(carrier, Carrier::Mpi { .. });
+        let (depth, buffer_bytes) = load.buffers(if on_mpi { Route::Mpi } else { Route::Ring });
+        let idle = Poll::Idle { link, peer: Some(peer), on_mpi };
+        Self { load, carrier, peer, idle, depth, buffer_bytes, done: 0, asked: 0, due: 0 }
+    }
+
+    pub fn begin(&mut self) {
+        self.due += self.load.segments.len() as u64;
+    }
+
+    pub fn poll(&mut self, net: &Net) -> Poll {
+        if self.done == self.due {
+            return if self.load.buffered { Poll::Done } else { self.flush() };
+        }
+        let has_moved = if self.load.half == Half::Pack { self.send(net) } else { self.receive(net) };
+        if has_moved { Poll::Progress } else { self.idle }
+    }
+
+    /// Whether MPI is done with everything that was sent. A ring needs nothing more of its sender.
+    pub fn flush(&mut self) -> Poll {
+        let Carrier::Mpi { requests, .. } = &mut self.carrier else { return Poll::Done };
+        if requests.iter_mut().all(Request::is_done) { Poll::Done } else { self.idle }
+    }
+
+    fn send(&mut self, net: &Net) -> bool {
+        let (next, slot) = (self.done, self.slot(self.done));
+        let is_free = match &mut self.carrier {
+            Carrier::Ring(signal, _) => next < signal.heard() + self.depth as u64,
+            Carrier::Mpi { requests, .. } => requests[slot].is_done(),
+        };
+        if !is_free {
+            return false;
+        }
+        let (data, bytes) = (self.in_place(next).unwrap_or_else(|| self.convey(next, net)), self.segment(next).bytes);
+        self.done += 1;
+        match &mut self.carrier {
+            Carrier::Ring(signal, _) => signal.tell(self.done),
+            Carrier::Mpi { tag, requests, .. } => {
+                // SAFETY: the buffer is not reused before its request is done, a field is sent in
+                // place only if the exchange waits for that, and a stream that fails is leaked.
+                requests[slot] = unsafe { net.job.start_send(data, bytes, self.peer, *tag, false) };
+            }
+        }
+        true
+    }
+
+    fn receive(&mut self, net: &Net) -> bool {
+        let (next, slot) = (self.done, self.slot(self.done));
+        while matches!(self.carrier, Carrier::Mpi { .. }) && self.asked < self.due.min(next + self.depth as u64) {
+            let (slot, bytes) = (self.slot(self.asked), self.segment(self.asked).bytes);
+            let data = self.in_place(self.asked).unwrap_or_else(|| self.buffer(self.asked));
+            if let Carrier::Mpi { tag, requests, .. } = &mut self.carrier {
+                // SAFETY: the exchange waits for the request, and a stream that fails is leaked.
+                requests[slot] = unsafe { net.job.start_receive(data, bytes, self.peer, *tag) };
+            }
+            self.asked += 1;
+        }
+        let has_arrived = match &mut self.carrier {
+            Carrier::Ring(signal, _) => next < signal.heard(),
+            Carrier::Mpi { requests, .. } => requests[slot].is_done(),
+        };
+        if !has_arrived {
+            return false;
+        }
+        if self.in_place(next).is_none() {
+            self.convey(next, net);
+        }
+        self.done += 1;
+        if let Carrier::Ring(signal, _) = &self.carrier {
+            signal.tell(self.done);
+        }
+        true
+    }
+
+    fn segment(&self, count: u64) -> &Segment {
+        &self.load.segments[(count % self.load.segments.len() as u64) as usize]
+    }
+
+    fn slot(&self, count: u64) -> usize {
+        (count % self.depth as u64) as usize
+    }
+
+    fn buffer(&self, count: u64) -> *mut u8 {
+        let (Carrier::Ring(_, buffers) | Carrier::Mpi { buffers, .. }) = &self.carrier;
+        buffers.address().wrapping_add(self.slot(count) * self.buffer_bytes)
+    }
+
+    /// The address of a segment in the field, if MPI may use it there.
+    fn in_place(&self, count: u64) -> Option<*mut u8> {
+        let (Carrier::Mpi { .. }, [(link, program)]) = (&self.carrier, &self.segment(count).programs[..]) else {
+            return None;
+        };
+        let ((storage, action), (from, to)) = (&self.load.ends[*link], program.as_run()?);
+        let Start { base, offset } = match self.load.half {
+            Half::Pack if !self.load.buffered => from,
+            Half::Unpack if *action == Action::COPY => to,
+            _ => return None,
+        };
+        let base = storage.bases()[base as usize].load(Relaxed);
+        Some(base.wrapping_offset(offset * storage.data_type().size() as isize))
+    }
+
+    /// Packs or unpacks one segment, and returns its buffer.
+    fn convey(&self, count: u64, net: &Net) -> *mut u8 {
+        let buffer = [AtomicPtr::new(self.buffer(count))];
+        for (link, program) in &self.segment(count).programs {
+            let ((storage, action), threads) = (&self.load.ends[*link], &net.home.threads);
+            // SAFETY: the program was made for this storage and a buffer of the segment's size,
+            // the exchange holds the loan, and the buffer is this rank's until it says otherwise.
+            unsafe {
+                match self.load.half {
+                    Half::Pack => program.run(storage.bases(), &buffer, Action::COPY, threads),
+                    Half::Unpack => program.run(&buffer, storage.bases(), *action, threads),
+                }
+            }
+        }
+        self.buffer(count)
+    }
+}
+
+impl Drop for Stream {
+    /// After a failure MPI may still be using the buffers and the fields.
+    fn drop(&mut self) {
+        if let Carrier::Mpi { requests, buffers, .. } = &mut self.carrier
+            && requests.iter().any(Request::is_pending)
+        {
+            std::mem::forget(buffers.clone());
+            std::mem::forget(std::mem::take(&mut self.load.ends));
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! This rank's connections to the rest of the job: MPI, the memory of its node, and how it waits.
+
+mod collective;
+mod comm;
+mod discovery;
+mod node;
+mod wait;
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub(crate) use collective::Scope;
+pub(crate) use comm::{Comm, Request};
+pub(crate) use node::{Node, Peer};
+use seamline_blocks::{Home, Rank};
+use seamline_case::status::Page;
+use seamline_case::{BlockId, Case};
+pub(crate) use wait::Poll;
+
+/// The tags of messages on the job's communicator.
+pub(crate) mod tag {
+    /// A rank has failed.
+    pub const FAILED: i32 = 0;
+    /// The first of four for set-up mail.
+    pub const MAIL: i32 = 1;
+    /// The first for field data.
+    pub const DATA: i32 = 8;
+}
+
+/// The job as one rank sees it. Ranks are numbered among those that joined.
+pub(crate) struct Net {
+    pub case: Case,
+    pub block: BlockId,
+    pub rank: Rank,
+    /// The ranks of each block, in the block's own order.
+    pub members: Vec<Arc<[Rank]>>,
+    /// The block of each rank, and its number there.
+    places: Vec<(BlockId, u32)>,
+    pub home: Arc<Home>,
+    pub node: Node,
+    pub page: Rc<Page>,
+    pub job: Comm,
+    /// The block's ranks, for Seamline alone.
+    own: Comm,
+    /// The block's ranks, for the solver.
+    pub solver: Comm,
+    /// How many rounds of mail each scope has had.
+    rounds: [Cell<u8>; 2],
+    started_mpi: bool,
+}
+
+impl Net {
+    /// This block's name.
+    pub fn name(&self) -> &str {
+        &self.case.blocks[self.block.0].name
+    }
+
+    /// The ranks of this block.
+    pub fn block_ranks(&self) -> &Arc<[Rank]> {
+        &self.members[self.block.0]
+    }
+
+    /// A rank, in words.
+    pub fn describe(&self, rank: Rank) -> String {
+        let (block, number) = self.places[rank.0 as usize];
+        format!("rank {number} of block {}", self.case.blocks[block.0].name)
+    }
+
+    /// Frees the communicators, and finalises MPI if `join` initialised it.
+    pub fn close(&self) {
+        comm::close([&self.solver, &self.own, &self.job], self.started_mpi);
+    }
+}

@@ -1,0 +1,110 @@
+//! What a block has declared: its grids, fields, custom maps and custom transfers.
+//! All ranks of the block must declare the same, and a difference is an error that names it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use seamline_blocks::{AnyField, DataType, Grid, Header, Rank, Region, Storage};
+use seamline_mappings::{CustomMap, Slot};
+
+use crate::error::{Error, Result};
+use crate::net::{Net, Scope};
+
+/// A function that turns a buffer's array into a box of a field's array.
+pub(crate) type ApplyTransfer = dyn FnMut(&Storage, usize, &AnyField, Slot, Region) -> Result<()>;
+
+/// A transfer that the solver supplies.
+pub(crate) struct CustomTransfer {
+    /// The types that it reads and writes, if it is fussy.
+    pub types: Option<(DataType, DataType)>,
+    pub apply: Box<ApplyTransfer>,
+}
+
+/// The declarations of one rank.
+#[derive(Default)]
+pub(crate) struct Registry {
+    pub grids: Vec<Grid>,
+    /// The fields made before the start, which links can name.
+    pub fields: BTreeMap<String, AnyField>,
+    pub maps: BTreeMap<String, CustomMap>,
+    pub transfers: BTreeMap<String, CustomTransfer>,
+    /// The storage of every field that is still alive, for time stamps.
+    pub storages: Vec<Weak<Storage>>,
+}
+
+/// Adds an entry whose name must be new.
+pub(crate) fn insert_new<T>(entries: &mut BTreeMap<String, T>, kind: &str, name: &str, entry: T) -> Result<()> {
+    if entries.contains_key(name) {
+        return Err(Error::new(format!("this block already has a {kind} named {name:?}")));
+    }
+    entries.insert(name.to_owned(), entry);
+    Ok(())
+}
+
+impl Registry {
+    /// The position of a grid among this block's.
+    pub fn grid_number(&self, grid: &Grid) -> usize {
+        self.grids.iter().position(|known| known.is(grid)).expect("a field's grid is registered with it")
+    }
+
+    /// Stamps with `time` each field that was written since the last call.
+    pub fn stamp(&mut self, time: f64) {
+        self.storages.retain(|storage| {
+            let Some(storage) = storage.upgrade() else { return false };
+            storage.set_time_stamp(storage.time_stamp().unwrap_or(time));
+            true
+        });
+    }
+
+    /// Everything declared, in words.
+    pub fn declaration(&self) -> Declaration {
+        let mut declaration = Declaration::of("start");
+        let mut first_names = BTreeMap::new();
+        for (name, field) in &self.fields {
+            let Header { data_type, centring, ghosts, shape, units, positive, alignment, flux, read_only, .. } = field.header();
+            let mut add = |what: &str, value: String| declaration.add(format!("the {what} of field {name}"), value);
+            add("type", data_type.to_string());
+            add("grid", format!("grid {}", self.grid_number(field.grid())));
+            add("centring", centring.to_string());
+            add("ghosts", format!("{:?}", &ghosts[..field.grid().dim()]));
+            add("extra axes", format!("{shape:?}"));
+            add("units", units.clone().unwrap_or("none".into()));
+            add("flags", format!("positive {positive:?}, aligned {alignment:?}, flux {flux}, read-only {read_only}"));
+            let whole = first_names.entry(Arc::as_ptr(field.storage())).or_insert(name);
+            add("storage", format!("components {} of {whole}", field.components().display(3)));
+        }
+        self.maps.keys().for_each(|name| declaration.add(format!("map {name}"), "registered"));
+        self.transfers.keys().for_each(|name| declaration.add(format!("transfer {name}"), "registered"));
+        declaration
+    }
+}
+
+/// Things and their values, which all ranks of a block must agree on.
+pub(crate) struct Declaration(Vec<(String, String)>);
+
+impl Declaration {
+    /// The declaration that goes with one collective call.
+    pub fn of(call: &str) -> Self {
+        Self(vec![("the call to make next".into(), format!("`{call}`"))])
+    }
+
+    pub fn add(&mut self, what: impl Into<String>, value: impl Into<String>) {
+        self.0.push((what.into(), value.into()));
+    }
+
+    /// Compares with the block's first rank, together with all others.
+    pub fn check(&self, net: &Net) -> Result<()> {
+        let rank = net.home.rank;
+        let first: Vec<(String, String)> = net.broadcast(Scope::Block, Rank(0), Some(&self.0).filter(|_| rank.0 == 0))?;
+        let [theirs, mine] = [&first, &self.0].map(|all| all.iter().map(|(what, value)| (what, value.as_str())).collect::<BTreeMap<_, _>>());
+        let difference = first.iter().chain(&self.0).find(|(what, _)| theirs.get(what) != mine.get(what));
+        net.agree(Scope::Block, difference.map_or(Ok(()), |(what, _)| {
+            let [theirs, mine] = [&theirs, &mine].map(|all| all.get(what).copied().unwrap_or("nothing"));
+            Err(Error::new(format!(
+                "ranks 0 and {rank} of block {} differ on {what}: rank 0 has {theirs}, and rank {rank} has {mine}",
+                net.name(),
+                rank = rank.0
+            )))
+        }))
+    }
+}

@@ -1,0 +1,168 @@
+//! The state of one rank from `join` to `finish`, which the block and its fields share.
+//! An error in a step that other ranks depend on ends the session, and tells them.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use mpi::topology::SimpleCommunicator;
+use seamline_blocks::Totals;
+use seamline_case::status::{Cause, Page, Stage};
+use seamline_case::{BLOCK_VAR, CASE_VAR, Case};
+
+use crate::clock::Clock;
+use crate::error::{Error, Result};
+use crate::ghosts::Surroundings;
+use crate::links::Links;
+use crate::net::Net;
+use crate::registry::Registry;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum State {
+    Registering,
+    Running,
+    Failed,
+    Finished,
+}
+
+/// One rank's part in the job.
+pub(crate) struct Session {
+    pub net: Net,
+    pub clock: Cell<Clock>,
+    pub registry: RefCell<Registry>,
+    pub surroundings: RefCell<Surroundings>,
+    links: RefCell<Links>,
+    state: Cell<State>,
+    /// Set during a collective step, in which a custom map or transfer may be running.
+    is_busy: Cell<bool>,
+    scratch: RefCell<Vec<i64>>,
+}
+
+impl Session {
+    pub fn join(given: Option<&SimpleCommunicator>) -> Result<Self> {
+        let page = Rc::new(Page::from_env());
+        let net = Case::from_env().map_err(Error::from).and_then(|found| {
+            let (case, block) = found.ok_or_else(|| {
+                Error::new(format!("start this program with `seamline run CASE`, or set {CASE_VAR} and {BLOCK_VAR}"))
+            })?;
+            Net::join(case, block, given, page.clone())
+        });
+        let net = net.inspect_err(|error| page.fail(error.cause, &error.to_string()))?;
+        let clock = Cell::new(Clock::new(&net.case.run));
+        let (registry, surroundings, links, is_busy, scratch) = Default::default();
+        Ok(Self { net, clock, registry, surroundings, links, state: Cell::new(State::Registering), is_busy, scratch })
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.state.get() != State::Registering
+    }
+
+    /// Refuses a call that comes too late, or from inside another.
+    pub fn check_open(&self) -> Result<()> {
+        Err(Error::new(match self.state.get() {
+            State::Failed => "this block has failed, and can only be dropped",
+            State::Finished => "this block has finished",
+            _ if self.is_busy.get() => "a custom map or transfer cannot call back into its block",
+            _ => return Ok(()),
+        }))
+    }
+
+    /// Runs a step that other ranks take too, and which none can go on from if it fails.
+    #[inline]
+    pub fn together<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.check_open()?;
+        self.is_busy.set(true);
+        let result = step();
+        self.is_busy.set(false);
+        result.inspect_err(|error| self.fail(error.cause, &error.to_string()))
+    }
+
+    /// Ends the session in failure.
+    pub fn fail(&self, cause: Cause, message: &str) {
+        if !matches!(self.state.get(), State::Failed | State::Finished) {
+            self.state.set(State::Failed);
+            self.net.page.fail(cause, message);
+            self.net.announce_failure();
+        }
+    }
+
+    fn check_started(&self, call: &str) -> Result<()> {
+        self.check_open()?;
+        match self.has_started() {
+            true => Ok(()),
+            false => Err(Error::new(format!("`{call}` comes after `start`, or inside the loop over `steps`"))),
+        }
+    }
+
+    pub fn start(&self) -> Result<()> {
+        self.check_open()?;
+        if self.has_started() {
+            return Err(Error::new("this block has already started"));
+        }
+        let clock = self.clock.get();
+        self.together(|| {
+            self.registry.borrow_mut().stamp(clock.time());
+            let (mut links, surroundings) = Links::connect(&self.net, &self.registry)?;
+            self.surroundings.replace(surroundings);
+            links.begin(&self.net, &clock)?;
+            self.links.replace(links);
+            Ok(())
+        })?;
+        self.state.set(State::Running);
+        self.net.page.set_window(1);
+        self.net.page.set_stage(Stage::Running);
+        Ok(())
+    }
+
+    pub fn advance(&self, dt: f64) -> Result<()> {
+        self.check_started("advance")?;
+        let mut clock = self.clock.get();
+        let ends_window = clock.advance(dt)?;
+        self.together(|| {
+            let mut links = self.links.borrow_mut();
+            self.registry.borrow_mut().stamp(clock.time());
+            links.sample(&self.net, dt / clock.window)?;
+            if ends_window {
+                links.end_window(&self.net, &clock)?;
+                self.net.page.set_window(clock.done + u64::from(clock.is_running()));
+            }
+            Ok(())
+        })?;
+        self.clock.set(clock);
+        Ok(())
+    }
+
+    /// Starts or finishes the manual links of one name.
+    pub fn exchange(&self, name: &str, is_start: bool) -> Result<()> {
+        self.check_started("exchange")?;
+        let stage = self.links.borrow().find_manual(name, is_start)?;
+        self.together(|| self.links.borrow_mut().by_hand(&self.net, stage, is_start, self.clock.get().time()))
+    }
+
+    pub fn traffic(&self) -> Vec<crate::Traffic> {
+        self.links.try_borrow().map(|links| links.traffic()).unwrap_or_default()
+    }
+
+    /// Completes a reduction over the block.
+    pub fn total(&self, totals: &mut Totals) -> Result<()> {
+        self.together(|| self.net.total(totals, &mut self.scratch.borrow_mut()))
+    }
+
+    /// Leaves the job: in good order after the last window, and otherwise as a failure.
+    pub fn finish(&self) -> Result<()> {
+        let (net, clock) = (&self.net, self.clock.get());
+        self.check_open()?;
+        if clock.is_running() || std::thread::panicking() {
+            let (name, windows) = (net.name(), net.case.run.windows);
+            let message = format!("block {name} left the job after {} of {windows} windows", clock.done);
+            self.fail(Cause::LeftEarly, &message);
+            return Err(Error::new(message));
+        }
+        self.together(|| self.links.borrow_mut().flush(net))?;
+        self.state.set(State::Finished);
+        // Custom maps and transfers may hold fields, which hold the session.
+        drop((self.links.take(), self.registry.take()));
+        net.page.set_stage(Stage::Finished);
+        net.close();
+        Ok(())
+    }
+}
