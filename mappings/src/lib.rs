@@ -3,6 +3,8 @@
 
 mod index_map;
 mod turn;
+mod units;
 
 pub use index_map::{Area, IndexMap, IndexMapError};
 pub use turn::{Transform, Turn, TurnError};
+pub use units::{Affine, UnitsError, check_units, convert_units};
