@@ -1,0 +1,34 @@
+# The entry points. Each installs what it needs and is missing, through scripts/need.
+
+export CARGO_TARGET_DIR := $(if $(CARGO_TARGET_DIR),$(CARGO_TARGET_DIR),target)
+target := $(CARGO_TARGET_DIR)
+release = $$(cd "$(target)/release" && pwd)
+
+.PHONY: demo lint test test-mpich bench
+.NOTPARALLEL:
+
+demo:
+	@scripts/need build
+	cargo build --release -p seamline-launcher -p seamline-examples
+	PATH="$(release):$$PATH" "$(target)/release/seamline" run examples/cubed-sphere/case.toml
+
+lint:
+	@scripts/need build lint
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
+	scripts/lint-python
+
+test: lint
+	cargo build --workspace
+	cargo test --workspace
+	@$(MAKE) --no-print-directory test-mpich
+
+test-mpich:
+	@scripts/need build
+	scripts/test-mpich
+
+bench:
+	@scripts/need build c++
+	benches/peers/install.sh
+	cargo build --release --workspace
+	"$(target)/release/seamline-bench"
