@@ -38,7 +38,8 @@ impl<T: Element> Reader<'_, T> {
     /// A view of each of this rank's patches; of each part of each, on all faces or edges.
     pub fn patches(&self) -> impl Iterator<Item = View<'_, T>> {
         let parts = self.field.parts();
-        (0..self.field.grid().patches().len() * parts).map(move |n| self.view(n / parts, n % parts, None))
+        (0..self.field.grid().patches().len() * parts)
+            .map(move |n| self.view(n / parts, n % parts, None))
     }
 
     /// The view of `within`, or of everything, in one part of this rank's `slot`th patch.
@@ -63,7 +64,8 @@ impl<T: Element> Reader<'_, T> {
         let (grid, mut items) = (self.field.grid(), tile.cells);
         let stagger = self.field.header().centring.stagger(part, grid.dim());
         for axis in (0..3).filter(|&axis| stagger.is_nodal(axis)) {
-            items.hi[axis] += i32::from(items.hi[axis] == grid.patches()[tile.patch].cells.hi[axis]);
+            items.hi[axis] +=
+                i32::from(items.hi[axis] == grid.patches()[tile.patch].cells.hi[axis]);
         }
         items
     }
@@ -79,7 +81,7 @@ impl<T: Element> Writer<'_, T> {
 
 // SAFETY: views for reading may overlap.
 unsafe impl<T: Element> Operands for Reader<'_, T> {
-    type Views<'a> = View<'a, T> where Self: 'a;
+    type Views<'a> = View<'a, T>;
     const WRITES: bool = false;
 
     fn fields<'a>(&'a self, visit: &mut impl FnMut(&'a AnyField)) {
@@ -87,14 +89,15 @@ unsafe impl<T: Element> Operands for Reader<'_, T> {
     }
 
     #[inline]
-    unsafe fn views(&self, tile: &Tile, part: usize) -> View<'_, T> {
-        self.view(tile.patch, part, None).with_valid(self.items(tile, part))
+    unsafe fn views<'a>(&self, tile: &Tile, part: usize) -> View<'a, T> {
+        // SAFETY: the caller keeps the view within the life of `self`.
+        unsafe { self.view(tile.patch, part, None).with_valid(self.items(tile, part)).detached() }
     }
 }
 
 // SAFETY: a view for writing reaches only the items of its tile.
 unsafe impl<T: Element> Operands for Writer<'_, T> {
-    type Views<'a> = ViewMut<'a, T> where Self: 'a;
+    type Views<'a> = ViewMut<'a, T>;
     const WRITES: bool = true;
 
     fn fields<'a>(&'a self, visit: &mut impl FnMut(&'a AnyField)) {
@@ -102,8 +105,10 @@ unsafe impl<T: Element> Operands for Writer<'_, T> {
     }
 
     #[inline]
-    unsafe fn views(&self, tile: &Tile, part: usize) -> ViewMut<'_, T> {
+    unsafe fn views<'a>(&self, tile: &Tile, part: usize) -> ViewMut<'a, T> {
         // SAFETY: the loan is exclusive, and the caller asks once for each of disjoint tiles.
-        unsafe { self.0.view(tile.patch, part, Some(self.0.items(tile, part))).into_mut() }
+        unsafe {
+            self.0.view(tile.patch, part, Some(self.0.items(tile, part))).detached().into_mut()
+        }
     }
 }

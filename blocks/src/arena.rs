@@ -141,15 +141,26 @@ impl Mapping {
         // SAFETY: the file goes into address space reserved just above, and only the unused ends
         // of that reservation are unmapped.
         let start = unsafe {
-            let room =
-                rustix::mm::mmap_anonymous(null_mut(), len + align, ProtFlags::empty(), MapFlags::PRIVATE)?;
+            let room = rustix::mm::mmap_anonymous(
+                null_mut(),
+                len + align,
+                ProtFlags::empty(),
+                MapFlags::PRIVATE,
+            )?;
             let lead = room.addr().next_multiple_of(align) - room.addr();
             let start = room.byte_add(lead);
             if lead > 0 {
                 rustix::mm::munmap(room, lead)?;
             }
             rustix::mm::munmap(start.byte_add(len), align - lead)?;
-            rustix::mm::mmap(start, len, access, MapFlags::SHARED | MapFlags::FIXED, file, extent.offset)?
+            rustix::mm::mmap(
+                start,
+                len,
+                access,
+                MapFlags::SHARED | MapFlags::FIXED,
+                file,
+                extent.offset,
+            )?
         };
         let start = NonNull::new(start.cast()).expect("a mapping is not at address 0");
         Ok(Self { start, extent, owner: None })

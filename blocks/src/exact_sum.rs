@@ -16,7 +16,8 @@ pub(crate) fn add(sum: &mut ExactSum, term: f64) {
         sum[DIGITS + 1] += i64::from(term != f64::INFINITY);
         return;
     }
-    let (exponent, fraction) = ((term.to_bits() >> 52 & 0x7ff) as usize, term.to_bits() << 12 >> 12);
+    let (exponent, fraction) =
+        ((term.to_bits() >> 52 & 0x7ff) as usize, term.to_bits() << 12 >> 12);
     let mantissa = fraction | u64::from(exponent > 0) << 52;
     // The lowest bit of digit 0 stands for 2^-1074.
     let position = exponent.saturating_sub(1);

@@ -91,8 +91,9 @@ impl AnyField {
             )));
         }
         let (arena, regions) = (&grid.home().arena, stored(grid, &header));
-        let storage = Storage::allocate(arena, header.data_type, regions, header.extras(), row_multiple)
-            .map_err(|cause| header.error(cause.to_string()))?;
+        let storage =
+            Storage::allocate(arena, header.data_type, regions, header.extras(), row_multiple)
+                .map_err(|cause| header.error(cause.to_string()))?;
         let field = Self::whole(grid, Header { read_only: false, ..header.clone() }, storage);
         if header.data_type.is_float() && header.ghosts != [0; 3] {
             with_type!(header.data_type, T => field.typed::<T>()?.fill_ghosts_with(T::from_f64(f64::NAN)))?;
@@ -129,7 +130,11 @@ impl AnyField {
     /// The same field with its type known at compile time.
     pub fn typed<T: Element>(&self) -> Result<Field<T>> {
         if T::TYPE != self.header.data_type {
-            return Err(self.header.error(format!("holds {}, not {}", self.header.data_type, T::TYPE)));
+            return Err(self.header.error(format!(
+                "holds {}, not {}",
+                self.header.data_type,
+                T::TYPE
+            )));
         }
         Ok(Field(self.clone(), PhantomData))
     }
@@ -195,11 +200,14 @@ impl AnyField {
     }
 
     fn borrow(&self, intent: Intent, by_mover: bool) -> Result<Loan> {
-        let usage = Use { components: self.components, parts: self.parts.clone(), intent, by_mover };
+        let usage =
+            Use { components: self.components, parts: self.parts.clone(), intent, by_mover };
         self.storage.lend(usage).ok_or_else(|| {
             self.header.error(match by_mover {
                 true => "is still held by a `read()` or `write()`: drop it before the exchange",
-                false => "is already held by a `read()` or `write()`, and one of the two would write",
+                false => {
+                    "is already held by a `read()` or `write()`, and one of the two would write"
+                }
             })
         })
     }
@@ -209,9 +217,21 @@ impl AnyField {
     }
 
     /// The same values under another name, with other groups and links.
-    pub fn relabelled(&self, name: &str, groups: Vec<String>, providers: Vec<String>, customers: Vec<String>) -> Self {
+    pub fn relabelled(
+        &self,
+        name: &str,
+        groups: Vec<String>,
+        providers: Vec<String>,
+        customers: Vec<String>,
+    ) -> Self {
         let name = name.to_owned();
-        self.clone().with_header(Header { name, groups, providers, customers, ..self.header().clone() })
+        self.clone().with_header(Header {
+            name,
+            groups,
+            providers,
+            customers,
+            ..self.header().clone()
+        })
     }
 
     /// The same values, which cannot be written through this handle.
@@ -236,7 +256,11 @@ impl AnyField {
     pub fn within(&self, components: Region) -> Self {
         assert!(self.components.encloses(&components) && !components.is_empty());
         let mut header = self.header().clone();
-        header.shape.iter_mut().zip(self.axes).for_each(|(n, axis)| *n = components.extents()[axis]);
+        header
+            .shape
+            .iter_mut()
+            .zip(self.axes)
+            .for_each(|(n, axis)| *n = components.extents()[axis]);
         if header.is_vector() && header.shape[0] != self.header.shape[0] {
             header.alignment = Alignment::Partial;
         }

@@ -89,7 +89,10 @@ impl FloorPlan {
             let is_flat = (dim..3).all(|axis| cells.lo[axis] == 0 && cells.hi[axis] == 0);
             let is_spaced = |spacing: [f64; 3]| spacing[..dim].iter().all(|dx| dx.is_normal());
             let problem = if cells.is_empty() || !cells.is_within_limits() || !is_flat {
-                format!("needs cells on {dim} axes within ±{MAX_INDEX}, but has {}", cells.display(3))
+                format!(
+                    "needs cells on {dim} axes within ±{MAX_INDEX}, but has {}",
+                    cells.display(3)
+                )
             } else if !zone.spacing().is_none_or(is_spaced) {
                 "needs finite lower and upper corners that differ on every axis".into()
             } else {
@@ -196,7 +199,8 @@ impl FloorPlan {
         let first = claims.next().expect("an item touches a cell");
         let mut left = self.claim(zone, items, first, &mut found);
         for above in claims {
-            left = left.iter().flat_map(|items| self.claim(zone, items, above, &mut found)).collect();
+            left =
+                left.iter().flat_map(|items| self.claim(zone, items, above, &mut found)).collect();
         }
         left
     }

@@ -91,7 +91,8 @@ impl Header {
 
     /// Whether the first extra axis runs over the components of a vector that turns with the axes.
     pub fn is_vector(&self) -> bool {
-        self.alignment == Alignment::Whole && matches!(self.centring, Centring::Cell | Centring::Node)
+        self.alignment == Alignment::Whole
+            && matches!(self.centring, Centring::Cell | Centring::Node)
     }
 
     /// The items, ghosts included, that one part of a patch stores.
@@ -109,7 +110,9 @@ impl Header {
         let Self { ghosts, shape, centring, .. } = self;
         let widest = |axis| if axis < dim { MAX_GHOSTS } else { 0 };
         let problem = if (0..3).any(|axis| !(0..=widest(axis)).contains(&ghosts[axis])) {
-            format!("has ghosts {ghosts:?}, but may have 0 to {MAX_GHOSTS} on each of its {dim} axes")
+            format!(
+                "has ghosts {ghosts:?}, but may have 0 to {MAX_GHOSTS} on each of its {dim} axes"
+            )
         } else if shape.len() > 3 || shape.iter().any(|&n| n == 0 || n > MAX_INDEX as usize) {
             format!("has extra axes {shape:?}, but may have up to three, of 1 to {MAX_INDEX} each")
         } else if centring.axis().map_or(dim == 0 && *centring != Centring::Cell, |n| n >= dim) {

@@ -41,7 +41,15 @@ impl HostArray {
     /// ghost fill, a reduction, or through a view. Arrays may overlap only in ways that the solver
     /// would survive if two threads wrote two of them at once.
     pub unsafe fn from_raw(data_type: DataType, first: *mut u8) -> Self {
-        Self { data_type, start: first, len: None, first: 0, strides: None, shape: None, owner: None }
+        Self {
+            data_type,
+            start: first,
+            len: None,
+            first: 0,
+            strides: None,
+            shape: None,
+            owner: None,
+        }
     }
 
     /// Sets the distance, in values, between neighbours on each axis.
@@ -89,20 +97,25 @@ impl HostArray {
         }
         // The stride of an axis of one item says nothing, and libraries differ in what they put.
         strides.iter_mut().zip(extents).filter(|(_, n)| **n == 1).for_each(|(s, _)| *s = 0);
-        let mut axes: Vec<_> = strides.iter().zip(extents).map(|(&s, &n)| (s as i128, n as i128)).collect();
+        let mut axes: Vec<_> =
+            strides.iter().zip(extents).map(|(&s, &n)| (s as i128, n as i128)).collect();
         axes.sort_by_key(|(stride, _)| stride.abs());
         let (mut lowest, mut highest) = (self.first as i128, self.first as i128);
         for (stride, extent) in axes.into_iter().filter(|&(_, extent)| extent > 1) {
             if stride.abs() <= highest - lowest {
-                return Err(format!("overlaps itself with strides {strides:?} and shape {extents:?}"));
+                return Err(format!(
+                    "overlaps itself with strides {strides:?} and shape {extents:?}"
+                ));
             }
             *(if stride < 0 { &mut lowest } else { &mut highest }) += stride * (extent - 1);
         }
         let is_dense = self.strides.is_none() && self.first == 0;
         match self.len.map(|len| len as i128) {
-            Some(len) if lowest < 0 || highest >= len || (is_dense && highest + 1 != len) => Err(format!(
-                "has {len} values, but the shape {extents:?}, ghosts included, takes values {lowest} to {highest}"
-            )),
+            Some(len) if lowest < 0 || highest >= len || (is_dense && highest + 1 != len) => {
+                Err(format!(
+                    "has {len} values, but the shape {extents:?}, ghosts included, takes values {lowest} to {highest}"
+                ))
+            }
             None if (highest - lowest) * size as i128 >= 1 << 56 => {
                 Err(format!("has strides {strides:?}, which reach beyond any memory"))
             }

@@ -15,9 +15,7 @@ use crate::region::Index;
 /// Views of disjoint tiles must be safe to use at the same time.
 pub unsafe trait Operands: Sync {
     /// What the loop's body gets.
-    type Views<'a>
-    where
-        Self: 'a;
+    type Views<'a>;
     /// Whether any view can write.
     const WRITES: bool;
 
@@ -27,8 +25,9 @@ pub unsafe trait Operands: Sync {
     /// The views of one tile.
     ///
     /// # Safety
-    /// If [`Operands::WRITES`], the views alive at one time are of disjoint tiles or parts.
-    unsafe fn views(&self, tile: &Tile, part: usize) -> Self::Views<'_>;
+    /// The views do not outlive `self`. If [`Operands::WRITES`], those alive at one time are of
+    /// disjoint tiles or parts.
+    unsafe fn views<'a>(&self, tile: &Tile, part: usize) -> Self::Views<'a>;
 }
 
 macro_rules! tuples {
@@ -37,7 +36,7 @@ macro_rules! tuples {
         // SAFETY: each member keeps the promise for itself, and their loans exclude each other.
         #[allow(non_snake_case)]
         unsafe impl<$First: Operands, $($Rest: Operands),*> Operands for ($First, $($Rest),*) {
-            type Views<'a> = ($First::Views<'a>, $($Rest::Views<'a>),*) where Self: 'a;
+            type Views<'a> = ($First::Views<'a>, $($Rest::Views<'a>),*);
             const WRITES: bool = $First::WRITES $(|| $Rest::WRITES)*;
 
             fn fields<'a>(&'a self, visit: &mut impl FnMut(&'a AnyField)) {
@@ -47,7 +46,7 @@ macro_rules! tuples {
             }
 
             #[inline]
-            unsafe fn views(&self, tile: &Tile, part: usize) -> Self::Views<'_> {
+            unsafe fn views<'a>(&self, tile: &Tile, part: usize) -> Self::Views<'a> {
                 let ($First, $($Rest),*) = self;
                 // SAFETY: by the caller's promise.
                 unsafe { ($First.views(tile, part), $($Rest.views(tile, part)),*) }

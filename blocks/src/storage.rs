@@ -153,7 +153,9 @@ impl Storage {
         owners: Vec<HostArray>,
     ) -> std::result::Result<Vec<HostArray>, &'static str> {
         let Memory::Solver(held) = &self.memory else {
-            return Err("was allocated by Seamline, and only the solver's own arrays can be rebound");
+            return Err(
+                "was allocated by Seamline, and only the solver's own arrays can be rebound",
+            );
         };
         if located.iter().zip(&self.arrays).any(|(new, (_, old))| new.2 != old.strides) {
             return Err("can be rebound only to arrays of the same strides");
@@ -218,8 +220,10 @@ impl Storage {
         self.arrays.iter().map(move |(region, place)| {
             let first = self.bases[place.base as usize].load(Relaxed).addr() as isize;
             let extents = region.extents().into_iter().chain(self.extras);
-            let reaches = extents.zip(place.strides).map(|(n, stride)| (n as isize - 1) * stride * size);
-            reaches.fold(first..first + size, |span, by| span.start + by.min(0)..span.end + by.max(0))
+            let reaches =
+                extents.zip(place.strides).map(|(n, stride)| (n as isize - 1) * stride * size);
+            reaches
+                .fold(first..first + size, |span, by| span.start + by.min(0)..span.end + by.max(0))
         })
     }
 

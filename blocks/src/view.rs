@@ -76,7 +76,8 @@ impl<'a, T: Element> View<'a, T> {
         extras: [usize; 3],
         (zone, part): (u32, usize),
     ) -> Self {
-        let first = bases[place.base as usize].load(Relaxed).cast::<T>().wrapping_offset(place.offset);
+        let first =
+            bases[place.base as usize].load(Relaxed).cast::<T>().wrapping_offset(place.offset);
         let strides = place.strides;
         Self { first, strides, extras, region, valid: region, zone, part, memory: PhantomData }
     }
@@ -88,6 +89,14 @@ impl<'a, T: Element> View<'a, T> {
     #[inline]
     pub unsafe fn into_mut(self) -> ViewMut<'a, T> {
         ViewMut(self, PhantomData)
+    }
+
+    /// # Safety
+    /// The result is dropped before `'a` ends.
+    #[inline]
+    pub(crate) unsafe fn detached<'b>(self) -> View<'b, T> {
+        let Self { first, strides, extras, region, valid, zone, part, .. } = self;
+        View { first, strides, extras, region, valid, zone, part, memory: PhantomData }
     }
 
     #[inline]
@@ -173,7 +182,9 @@ impl<'a, T: Element> View<'a, T> {
 #[inline(never)]
 fn out_of_bounds(index: Index, component: [usize; 3], region: Region, extras: [usize; 3]) -> ! {
     let region = region.display(3);
-    panic!("index {index:?}, component {component:?} lies outside {region} with extra axes {extras:?}")
+    panic!(
+        "index {index:?}, component {component:?} lies outside {region} with extra axes {extras:?}"
+    )
 }
 
 impl<T: Element> ViewMut<'_, T> {

@@ -72,7 +72,8 @@ impl Nodes {
     /// so `[ni, nj, 1]` is a surface.
     pub fn new(shape: [usize; 3], xyz: Vec<[f64; 3]>) -> Result<Self> {
         let nodes = Self { shape, xyz };
-        let refuse = |problem: String| Err(Error::Grid(format!("a zone of {shape:?} nodes {problem}")));
+        let refuse =
+            |problem: String| Err(Error::Grid(format!("a zone of {shape:?} nodes {problem}")));
         let in_use = &shape[..nodes.dim().max(1)];
         if shape.contains(&0) || in_use.iter().any(|&n| n < 2 || n > MAX_INDEX as usize) {
             return refuse(format!(

@@ -64,18 +64,29 @@ impl Block {
     /// The fields that declared this group before the start, in order of name.
     pub fn group(&self, group: &str) -> Vec<AnyField> {
         let registry = self.session.registry.borrow();
-        let members = registry.fields.values().filter(|field| field.header().groups.iter().any(|g| g == group));
+        let members = registry
+            .fields
+            .values()
+            .filter(|field| field.header().groups.iter().any(|g| g == group));
         members.map(|field| AnyField::new(&self.session, field.clone())).collect()
     }
 
     /// Registers the function behind `map = { custom = name }`. It gives the source of each target
     /// item that has one, and runs only while planning.
-    pub fn map(&self, name: &str, function: impl Fn(Site) -> Option<Donor> + 'static) -> Result<()> {
+    pub fn map(
+        &self,
+        name: &str,
+        function: impl Fn(Site) -> Option<Donor> + 'static,
+    ) -> Result<()> {
         self.custom_map(name, CustomMap::Function(Box::new(function)))
     }
 
     /// As [`Block::map`], from a table of targets and sources. Each rank gives any share of it.
-    pub fn map_table(&self, name: &str, rows: impl IntoIterator<Item = (Site, Donor)>) -> Result<()> {
+    pub fn map_table(
+        &self,
+        name: &str,
+        rows: impl IntoIterator<Item = (Site, Donor)>,
+    ) -> Result<()> {
         self.custom_map(name, CustomMap::Table(rows.into_iter().collect()))
     }
 
@@ -93,13 +104,20 @@ impl Block {
         function: impl FnMut(&View<'_, S>, &mut ViewMut<'_, T>) + 'static,
     ) -> Result<()> {
         self.check_registering("transfer", name)?;
-        insert_new(&mut self.session.registry.borrow_mut().transfers, "transfer", name, typed_transfer(function))
+        insert_new(
+            &mut self.session.registry.borrow_mut().transfers,
+            "transfer",
+            name,
+            typed_transfer(function),
+        )
     }
 
     fn check_registering(&self, kind: &str, name: &str) -> Result<()> {
         self.session.check_open()?;
         match self.session.has_started() {
-            true => Err(Error::new(format!("{kind} {name:?} comes too late: register it before the start"))),
+            true => Err(Error::new(format!(
+                "{kind} {name:?} comes too late: register it before the start"
+            ))),
             false => Ok(()),
         }
     }

@@ -57,7 +57,10 @@ impl Clock {
     /// Takes a step, and says whether it ended the window.
     pub fn advance(&mut self, dt: f64) -> Result<bool> {
         if !self.is_running() {
-            return Err(Error::new(format!("cannot advance: the run ended at t = {}", self.time())));
+            return Err(Error::new(format!(
+                "cannot advance: the run ended at t = {}",
+                self.time()
+            )));
         }
         check_step(dt)?;
         let left = self.left();

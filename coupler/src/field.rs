@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
-use seamline_blocks::{self as blocks, Element, Header, HostArray, Max, Min, Reader, Reduction, Sum, Writer, with_type};
+use seamline_blocks::{
+    self as blocks, Element, Header, HostArray, Max, Min, Reader, Reduction, Sum, Writer, with_type,
+};
 use seamline_case::End;
 
 use crate::error::Result;
@@ -49,12 +51,27 @@ impl AnyField {
     }
 
     /// Gives `data` a name, by which links can reach it unless the block has started.
-    pub(crate) fn register(session: &Rc<Session>, data: &blocks::AnyField, name: &str, groups: Vec<String>) -> Result<Self> {
+    pub(crate) fn register(
+        session: &Rc<Session>,
+        data: &blocks::AnyField,
+        name: &str,
+        groups: Vec<String>,
+    ) -> Result<Self> {
         session.check_open()?;
         let (case, block) = (&session.net.case, session.net.block);
         let is_this = |end: &End| end.block == block && end.field == name;
-        let providers = case.links.iter().filter(|link| is_this(&link.to)).map(|link| case.end_name(&link.from)).collect();
-        let customers = case.links.iter().filter(|link| is_this(&link.from)).map(|link| case.end_name(&link.to)).collect();
+        let providers = case
+            .links
+            .iter()
+            .filter(|link| is_this(&link.to))
+            .map(|link| case.end_name(&link.from))
+            .collect();
+        let customers = case
+            .links
+            .iter()
+            .filter(|link| is_this(&link.from))
+            .map(|link| case.end_name(&link.to))
+            .collect();
         let data = data.relabelled(name, groups, providers, customers);
         let mut registry = session.registry.borrow_mut();
         if !session.has_started() || registry.fields.contains_key(name) {
@@ -77,7 +94,10 @@ impl AnyField {
     }
 
     /// A handle to some of the same values, such as `|field| field.slice(0, 1..3)`.
-    pub fn derive(&self, select: impl FnOnce(&blocks::AnyField) -> blocks::Result<blocks::AnyField>) -> Result<Self> {
+    pub fn derive(
+        &self,
+        select: impl FnOnce(&blocks::AnyField) -> blocks::Result<blocks::AnyField>,
+    ) -> Result<Self> {
         Ok(Self::new(&self.session, select(&self.data)?))
     }
 
@@ -85,7 +105,8 @@ impl AnyField {
     /// across a seam between zones of this grid. Items that patches share take their owner's value.
     /// What a link writes is left alone. Collective.
     pub fn fill_ghosts(&self) -> Result<()> {
-        self.session.together(|| GhostFill::run(&mut self.fill.borrow_mut(), &self.session, &self.data))
+        self.session
+            .together(|| GhostFill::run(&mut self.fill.borrow_mut(), &self.session, &self.data))
     }
 
     /// The sum of all valid values on all ranks. Collective.
@@ -152,7 +173,10 @@ impl<T: Element> Field<T> {
 
     /// Follows a solver that swaps its buffers, and returns the old ones. The new arrays have the
     /// same strides. No plan changes.
-    pub fn rebind(&self, arrays: impl IntoIterator<Item = impl Into<HostArray>>) -> Result<Vec<HostArray>> {
+    pub fn rebind(
+        &self,
+        arrays: impl IntoIterator<Item = impl Into<HostArray>>,
+    ) -> Result<Vec<HostArray>> {
         Ok(self.data.rebind(arrays.into_iter().map(Into::into).collect())?)
     }
 

@@ -3,7 +3,9 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
-use seamline_blocks::{Alignment, Centring, DataType, Element, FloorPlan, Grid, Header, HostArray, Positive};
+use seamline_blocks::{
+    Alignment, Centring, DataType, Element, FloorPlan, Grid, Header, HostArray, Positive,
+};
 
 use crate::block::Block;
 use crate::error::Result;
@@ -22,7 +24,12 @@ pub struct FieldBuilder<'a> {
 impl Block {
     /// A field over a grid, by default of one value for each cell.
     pub fn field(&self, name: &str, grid: &Grid) -> FieldBuilder<'_> {
-        FieldBuilder { block: self, grid: grid.clone(), header: Header::new(name, DataType::F64), row_multiple: 1 }
+        FieldBuilder {
+            block: self,
+            grid: grid.clone(),
+            header: Header::new(name, DataType::F64),
+            row_multiple: 1,
+        }
     }
 
     /// A global value, of which every rank has a copy. Links read the first rank's and write all.
@@ -30,7 +37,11 @@ impl Block {
         let session = &self.session;
         let known = session.registry.borrow().grids.iter().find(|grid| grid.dim() == 0).cloned();
         let grid = known.unwrap_or_else(|| {
-            Grid::new(session.net.home.clone(), Arc::new(FloorPlan::global(self.size())), Vec::new())
+            Grid::new(
+                session.net.home.clone(),
+                Arc::new(FloorPlan::global(self.size())),
+                Vec::new(),
+            )
         });
         self.field(name, &grid)
     }
@@ -50,7 +61,9 @@ impl FieldBuilder<'_> {
 
     /// A layer of ghosts with a width for each axis.
     pub fn ghosts_per_axis(self, widths: impl AsRef<[usize]>) -> Self {
-        let width = |axis| widths.as_ref().get(axis).map_or(0, |&n: &usize| n.min(i32::MAX as usize) as i32);
+        let width = |axis| {
+            widths.as_ref().get(axis).map_or(0, |&n: &usize| n.min(i32::MAX as usize) as i32)
+        };
         self.with(|header| header.ghosts = from_fn(width))
     }
 
@@ -112,7 +125,10 @@ impl FieldBuilder<'_> {
 
     /// Makes the field in the solver's arrays, used in place: one for each of this rank's patches,
     /// or on all faces or edges one for each axis of each patch.
-    pub fn wrap<T: Element>(self, arrays: impl IntoIterator<Item = impl Into<HostArray>>) -> Result<Field<T>> {
+    pub fn wrap<T: Element>(
+        self,
+        arrays: impl IntoIterator<Item = impl Into<HostArray>>,
+    ) -> Result<Field<T>> {
         self.build(T::TYPE, Some(arrays.into_iter().map(Into::into).collect()))?.typed()
     }
 
@@ -122,7 +138,8 @@ impl FieldBuilder<'_> {
         block.session.check_open()?;
         header.data_type = data_type;
         if let Some(units) = &header.units {
-            seamline_mappings::check_units(units).map_err(|cause| header.error(cause.to_string()))?;
+            seamline_mappings::check_units(units)
+                .map_err(|cause| header.error(cause.to_string()))?;
         }
         let (name, groups) = (header.name.clone(), header.groups.clone());
         let field = match arrays {

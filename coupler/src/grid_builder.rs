@@ -31,7 +31,9 @@ impl Block {
     /// A grid of one zone with `shape` cells on 1 to 3 axes, numbered from 0.
     pub fn grid(&self, shape: impl AsRef<[usize]>) -> GridBuilder<'_> {
         let shape = shape.as_ref();
-        let last = |axis| shape.get(axis).map_or(0, |&cells: &usize| cells.min(i32::MAX as usize) as i32 - 1);
+        let last = |axis| {
+            shape.get(axis).map_or(0, |&cells: &usize| cells.min(i32::MAX as usize) as i32 - 1)
+        };
         self.grid_of_zones(shape.len(), vec![Zone::new(Region { lo: [0; 3], hi: from_fn(last) })])
     }
 
@@ -46,7 +48,8 @@ impl Block {
         let dim = nodes.first().map_or(1, Nodes::dim);
         let zones = nodes.iter().map(|nodes| Zone::new(nodes.cells())).collect();
         let odd = nodes.iter().position(|nodes| nodes.dim() != dim);
-        let mistake = odd.map(|odd| format!("zone {odd} has {} axes, but zone 0 has {dim}", nodes[odd].dim()));
+        let mistake = odd
+            .map(|odd| format!("zone {odd} has {} axes, but zone 0 has {dim}", nodes[odd].dim()));
         GridBuilder { nodes, mistake, ..self.grid_of_zones(dim, zones) }
     }
 }
@@ -55,7 +58,8 @@ impl<'a> GridBuilder<'a> {
     /// One value for each axis of the grid, and `rest` for the others.
     fn per_axis<T: Copy>(&mut self, what: &str, values: &[T], rest: T) -> [T; 3] {
         if values.len() != self.dim {
-            let mistake = format!("{what} has {} entries, but the grid has {} axes", values.len(), self.dim);
+            let mistake =
+                format!("{what} has {} entries, but the grid has {} axes", values.len(), self.dim);
             self.mistake.get_or_insert(mistake);
         }
         from_fn(|axis| values.get(axis).copied().unwrap_or(rest))
@@ -63,10 +67,16 @@ impl<'a> GridBuilder<'a> {
 
     /// Places a grid of one uniform zone in space, by the positions of its corners.
     pub fn bounds(mut self, lower: impl AsRef<[f64]>, upper: impl AsRef<[f64]>) -> Self {
-        let (lower, upper) = (self.per_axis("lower", lower.as_ref(), 0.0), self.per_axis("upper", upper.as_ref(), 0.0));
+        let (lower, upper) = (
+            self.per_axis("lower", lower.as_ref(), 0.0),
+            self.per_axis("upper", upper.as_ref(), 0.0),
+        );
         match &mut self.zones[..] {
             [zone] if self.nodes.is_empty() => zone.bounds = Some(Bounds { lower, upper }),
-            _ => self.mistake = Some("lower and upper are for a grid of one zone without nodes".into()),
+            _ => {
+                self.mistake =
+                    Some("lower and upper are for a grid of one zone without nodes".into())
+            }
         }
         self
     }
@@ -109,7 +119,13 @@ impl<'a> GridBuilder<'a> {
         let patches = match &self.patches {
             None => dealt,
             Some(mine) => {
-                let of_rank = |(rank, all): (u32, Vec<_>)| all.into_iter().map(move |(zone, cells)| Patch { zone, cells, rank: Rank(rank) });
+                let of_rank = |(rank, all): (u32, Vec<_>)| {
+                    all.into_iter().map(move |(zone, cells)| Patch {
+                        zone,
+                        cells,
+                        rank: Rank(rank),
+                    })
+                };
                 (0..).zip(net.gather(Scope::Block, mine)?).flat_map(of_rank).collect()
             }
         };
@@ -127,12 +143,17 @@ impl<'a> GridBuilder<'a> {
         }
         FloorPlan::check_zones(self.dim, &self.zones)?;
         match (&self.patches, self.max_patch.is_some() || self.weight.is_some()) {
-            (Some(_), true) => Err(Error::new("a grid with the solver's own patches takes no max_patch or weights")),
+            (Some(_), true) => Err(Error::new(
+                "a grid with the solver's own patches takes no max_patch or weights",
+            )),
             (Some(_), false) => Ok(Vec::new()),
             (None, _) => {
-                let max_patch = self.max_patch.unwrap_or([if self.dim == 1 { 1024 } else { 32 }; 3]);
+                let max_patch =
+                    self.max_patch.unwrap_or([if self.dim == 1 { 1024 } else { 32 }; 3]);
                 let mut patches = chop(&self.zones, max_patch)?;
-                let weight = |patch: &Patch| self.weight.as_ref().map_or(patch.cells.len() as f64, |weight| weight(patch));
+                let weight = |patch: &Patch| {
+                    self.weight.as_ref().map_or(patch.cells.len() as f64, |weight| weight(patch))
+                };
                 deal(&mut patches, self.block.size(), weight)?;
                 Ok(patches)
             }
@@ -143,16 +164,27 @@ impl<'a> GridBuilder<'a> {
         let mut declaration = Declaration::of("grid");
         declaration.add("the number of axes of a grid", self.dim.to_string());
         for (number, Zone { cells, periodic, bounds }) in self.zones.iter().enumerate() {
-            declaration.add(format!("the cells of zone {number}"), cells.display(self.dim).to_string());
-            declaration.add(format!("the periodic axes of zone {number}"), format!("{:?}", &periodic[..self.dim]));
+            declaration
+                .add(format!("the cells of zone {number}"), cells.display(self.dim).to_string());
+            declaration.add(
+                format!("the periodic axes of zone {number}"),
+                format!("{:?}", &periodic[..self.dim]),
+            );
             declaration.add(format!("the corners of zone {number}"), format!("{bounds:?}"));
         }
         for (number, nodes) in self.nodes.iter().enumerate() {
-            declaration.add(format!("the nodes of zone {number}"), checksum(nodes.positions().as_flattened().iter().map(|x| x.to_bits())));
+            declaration.add(
+                format!("the nodes of zone {number}"),
+                checksum(nodes.positions().as_flattened().iter().map(|x| x.to_bits())),
+            );
         }
         let patches = match self.patches {
             Some(_) => "its own patches".into(),
-            None => format!("{} with {}", dealt.len(), checksum(dealt.iter().map(|patch| (patch.cells, patch.rank)))),
+            None => format!(
+                "{} with {}",
+                dealt.len(),
+                checksum(dealt.iter().map(|patch| (patch.cells, patch.rank)))
+            ),
         };
         declaration.add("the patches that max_patch and the weights give", patches);
         declaration

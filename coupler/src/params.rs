@@ -52,7 +52,11 @@ integers!(i32, i64, u32, u64, usize);
 
 impl<T: FromParam> FromParam for Vec<T> {
     fn from_param(param: &Param) -> Option<Self> {
-        if let Param::List(items) = param { items.iter().map(T::from_param).collect() } else { None }
+        if let Param::List(items) = param {
+            items.iter().map(T::from_param).collect()
+        } else {
+            None
+        }
     }
 }
 
@@ -65,11 +69,17 @@ impl Block {
 
     /// One parameter. It is an error if the case lacks it or gives it another type.
     pub fn param<T: FromParam>(&self, name: &str) -> Result<T> {
-        let refuse = |problem| Error::new(format!("blocks.{}.params.{name} {problem}", self.name()));
+        let refuse =
+            |problem| Error::new(format!("blocks.{}.params.{name} {problem}", self.name()));
         let known = self.params().keys().map(String::as_str);
-        let param = self.params().get(name).ok_or_else(|| refuse(format!("is not in the case: {}", suggest(name, known))))?;
-        let wanted = std::any::type_name::<T>().replace("alloc::string::", "").replace("alloc::vec::", "");
-        T::from_param(param).ok_or_else(|| refuse(format!("is {param:?}, but the solver reads it as {wanted}")))
+        let param = self
+            .params()
+            .get(name)
+            .ok_or_else(|| refuse(format!("is not in the case: {}", suggest(name, known))))?;
+        let wanted =
+            std::any::type_name::<T>().replace("alloc::string::", "").replace("alloc::vec::", "");
+        T::from_param(param)
+            .ok_or_else(|| refuse(format!("is {param:?}, but the solver reads it as {wanted}")))
     }
 
     /// One parameter, or `default` if the case lacks it.

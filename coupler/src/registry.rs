@@ -33,7 +33,12 @@ pub(crate) struct Registry {
 }
 
 /// Adds an entry whose name must be new.
-pub(crate) fn insert_new<T>(entries: &mut BTreeMap<String, T>, kind: &str, name: &str, entry: T) -> Result<()> {
+pub(crate) fn insert_new<T>(
+    entries: &mut BTreeMap<String, T>,
+    kind: &str,
+    name: &str,
+    entry: T,
+) -> Result<()> {
     if entries.contains_key(name) {
         return Err(Error::new(format!("this block already has a {kind} named {name:?}")));
     }
@@ -44,7 +49,10 @@ pub(crate) fn insert_new<T>(entries: &mut BTreeMap<String, T>, kind: &str, name:
 impl Registry {
     /// The position of a grid among this block's.
     pub fn grid_number(&self, grid: &Grid) -> usize {
-        self.grids.iter().position(|known| known.is(grid)).expect("a field's grid is registered with it")
+        self.grids
+            .iter()
+            .position(|known| known.is(grid))
+            .expect("a field's grid is registered with it")
     }
 
     /// Stamps with `time` each field that was written since the last call.
@@ -61,20 +69,40 @@ impl Registry {
         let mut declaration = Declaration::of("start");
         let mut first_names = BTreeMap::new();
         for (name, field) in &self.fields {
-            let Header { data_type, centring, ghosts, shape, units, positive, alignment, flux, read_only, .. } = field.header();
-            let mut add = |what: &str, value: String| declaration.add(format!("the {what} of field {name}"), value);
+            let Header {
+                data_type,
+                centring,
+                ghosts,
+                shape,
+                units,
+                positive,
+                alignment,
+                flux,
+                read_only,
+                ..
+            } = field.header();
+            let mut add = |what: &str, value: String| {
+                declaration.add(format!("the {what} of field {name}"), value)
+            };
             add("type", data_type.to_string());
             add("grid", format!("grid {}", self.grid_number(field.grid())));
             add("centring", centring.to_string());
             add("ghosts", format!("{:?}", &ghosts[..field.grid().dim()]));
             add("extra axes", format!("{shape:?}"));
             add("units", units.clone().unwrap_or("none".into()));
-            add("flags", format!("positive {positive:?}, aligned {alignment:?}, flux {flux}, read-only {read_only}"));
+            add(
+                "flags",
+                format!(
+                    "positive {positive:?}, aligned {alignment:?}, flux {flux}, read-only {read_only}"
+                ),
+            );
             let whole = first_names.entry(Arc::as_ptr(field.storage())).or_insert(name);
             add("storage", format!("components {} of {whole}", field.components().display(3)));
         }
         self.maps.keys().for_each(|name| declaration.add(format!("map {name}"), "registered"));
-        self.transfers.keys().for_each(|name| declaration.add(format!("transfer {name}"), "registered"));
+        self.transfers
+            .keys()
+            .for_each(|name| declaration.add(format!("transfer {name}"), "registered"));
         declaration
     }
 }
@@ -95,9 +123,13 @@ impl Declaration {
     /// Compares with the block's first rank, together with all others.
     pub fn check(&self, net: &Net) -> Result<()> {
         let rank = net.home.rank;
-        let first: Vec<(String, String)> = net.broadcast(Scope::Block, Rank(0), Some(&self.0).filter(|_| rank.0 == 0))?;
-        let [theirs, mine] = [&first, &self.0].map(|all| all.iter().map(|(what, value)| (what, value.as_str())).collect::<BTreeMap<_, _>>());
-        let difference = first.iter().chain(&self.0).find(|(what, _)| theirs.get(what) != mine.get(what));
+        let first: Vec<(String, String)> =
+            net.broadcast(Scope::Block, Rank(0), Some(&self.0).filter(|_| rank.0 == 0))?;
+        let [theirs, mine] = [&first, &self.0].map(|all| {
+            all.iter().map(|(what, value)| (what, value.as_str())).collect::<BTreeMap<_, _>>()
+        });
+        let difference =
+            first.iter().chain(&self.0).find(|(what, _)| theirs.get(what) != mine.get(what));
         net.agree(Scope::Block, difference.map_or(Ok(()), |(what, _)| {
             let [theirs, mine] = [&theirs, &mine].map(|all| all.get(what).copied().unwrap_or("nothing"));
             Err(Error::new(format!(

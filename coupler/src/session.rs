@@ -42,14 +42,25 @@ impl Session {
         let page = Rc::new(Page::from_env());
         let net = Case::from_env().map_err(Error::from).and_then(|found| {
             let (case, block) = found.ok_or_else(|| {
-                Error::new(format!("start this program with `seamline run CASE`, or set {CASE_VAR} and {BLOCK_VAR}"))
+                Error::new(format!(
+                    "start this program with `seamline run CASE`, or set {CASE_VAR} and {BLOCK_VAR}"
+                ))
             })?;
             Net::join(case, block, given, page.clone())
         });
         let net = net.inspect_err(|error| page.fail(error.cause, &error.to_string()))?;
         let clock = Cell::new(Clock::new(&net.case.run));
         let (registry, surroundings, links, is_busy, scratch) = Default::default();
-        Ok(Self { net, clock, registry, surroundings, links, state: Cell::new(State::Registering), is_busy, scratch })
+        Ok(Self {
+            net,
+            clock,
+            registry,
+            surroundings,
+            links,
+            state: Cell::new(State::Registering),
+            is_busy,
+            scratch,
+        })
     }
 
     pub fn has_started(&self) -> bool {
@@ -89,7 +100,9 @@ impl Session {
         self.check_open()?;
         match self.has_started() {
             true => Ok(()),
-            false => Err(Error::new(format!("`{call}` comes after `start`, or inside the loop over `steps`"))),
+            false => Err(Error::new(format!(
+                "`{call}` comes after `start`, or inside the loop over `steps`"
+            ))),
         }
     }
 
@@ -135,7 +148,9 @@ impl Session {
     pub fn exchange(&self, name: &str, is_start: bool) -> Result<()> {
         self.check_started("exchange")?;
         let stage = self.links.borrow().find_manual(name, is_start)?;
-        self.together(|| self.links.borrow_mut().by_hand(&self.net, stage, is_start, self.clock.get().time()))
+        self.together(|| {
+            self.links.borrow_mut().by_hand(&self.net, stage, is_start, self.clock.get().time())
+        })
     }
 
     pub fn traffic(&self) -> Vec<crate::Traffic> {
@@ -153,7 +168,8 @@ impl Session {
         self.check_open()?;
         if clock.is_running() || std::thread::panicking() {
             let (name, windows) = (net.name(), net.case.run.windows);
-            let message = format!("block {name} left the job after {} of {windows} windows", clock.done);
+            let message =
+                format!("block {name} left the job after {} of {windows} windows", clock.done);
             self.fail(Cause::LeftEarly, &message);
             return Err(Error::new(message));
         }

@@ -58,7 +58,9 @@ impl Atlas {
         let mut found = Vec::new();
         for above in stagger.claims() {
             for reach in &cells {
-                let Some(claimed) = reach.glue.items.shifted(above).intersect(items) else { continue };
+                let Some(claimed) = reach.glue.items.shifted(above).intersect(items) else {
+                    continue;
+                };
                 let mut reach = *reach;
                 reach.glue.transform = reach.glue.transform.staggered(stagger);
                 let free = claimed.without(taken.iter().copied());
@@ -90,7 +92,8 @@ impl Atlas {
     /// The donors of ghosts that all lie the same way out of their zone.
     fn reach_sector(&self, zone: u32, sector: Index, ghosts: Region) -> Vec<Reach> {
         let outside = |axis: &usize| sector[*axis] != 0;
-        let mut orders: Vec<Vec<_>> = ORDERS.map(|o| o.into_iter().filter(outside).collect()).into();
+        let mut orders: Vec<Vec<_>> =
+            ORDERS.map(|o| o.into_iter().filter(outside).collect()).into();
         orders.sort();
         orders.dedup();
         let glue = Glue { items: ghosts, zone, transform: Transform::IDENTITY };
@@ -101,7 +104,8 @@ impl Atlas {
             for reach in walk.follow(start, &order) {
                 let Glue { items, zone, transform } = reach.glue;
                 let rivals = agreed.iter().map(|other| other.glue);
-                let rivals = rivals.filter(|other| (other.zone, other.transform) != (zone, transform));
+                let rivals =
+                    rivals.filter(|other| (other.zone, other.transform) != (zone, transform));
                 disputed.extend(rivals.filter_map(|other| other.items.intersect(&items)));
                 let new = items.without(agreed.iter().map(|other| other.glue.items));
                 agreed.extend(new.into_iter().map(|items| reach.over(items)));
@@ -147,7 +151,8 @@ impl Walk<'_> {
                 let back = transform.inverse();
                 let within = |window| self.clip(&items, window, &order[done + 1..]);
                 arrived.extend(within(back.image(cells)).map(|items| reach.over(items)));
-                let heading = (transform.turn.axis(axis), transform.turn.sign(axis) * self.sector[axis]);
+                let heading =
+                    (transform.turn.axis(axis), transform.turn.sign(axis) * self.sector[axis]);
                 for seam in seams.iter().filter(|seam| (seam.axis, seam.outwards) == heading) {
                     let mut beyond = back.image(&seam.glue.items);
                     match self.sector[axis] {

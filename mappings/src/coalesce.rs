@@ -88,7 +88,10 @@ fn push(runs: &mut Vec<Run>, next: Run, axis: usize) {
 }
 
 /// Boxes that cover the items of `region` that have a donor. Donors' indices are within the limits.
-pub(crate) fn coalesce(region: &Region, mut donor: impl FnMut(Index) -> Option<Donor>) -> Vec<Glue> {
+pub(crate) fn coalesce(
+    region: &Region,
+    mut donor: impl FnMut(Index) -> Option<Donor>,
+) -> Vec<Glue> {
     let mut runs = Vec::new();
     region.indices().for_each(|index| {
         if let Some(donor) = donor(index) {

@@ -112,7 +112,11 @@ fn find_holders(to: &End, mut site: Site) -> Result<(Site, Vec<Rank>), PlanError
     holders.dedup();
     if holders.is_empty() {
         return Err(PlanError::new(
-            format!("the table has a row for {}, which {} lacks", to.describe(site.zone, site.index), to.name),
+            format!(
+                "the table has a row for {}, which {} lacks",
+                to.describe(site.zone, site.index),
+                to.name
+            ),
             "each row is a target and then its source",
         ));
     }
@@ -154,7 +158,8 @@ fn evaluate(
     function: impl Fn(Site) -> Option<Donor>,
 ) -> Result<Vec<(Slot, Want)>, PlanError> {
     let to = &link.to;
-    let turns = to.header.alignment != Alignment::None || to.header.centring.part(0).axis().is_some();
+    let turns =
+        to.header.alignment != Alignment::None || to.header.centring.part(0).axis().is_some();
     let (mut wants, mut fault) = (Vec::new(), None);
     for part in 0..to.parts() {
         let slot = Slot { patch: to.floor_plan.slot(id) as u32, part: part as u8 };
@@ -164,7 +169,8 @@ fn evaluate(
             let Some(sites) = sites.intersect(&within.unwrap_or(sites)) else { continue };
             let checked = |index| {
                 let donor = function(Site { zone: patch.zone, index, part })?;
-                let is_sound = Region::at(donor.index).is_within_limits() && (donor.axes.is_some() || !turns);
+                let is_sound =
+                    Region::at(donor.index).is_within_limits() && (donor.axes.is_some() || !turns);
                 fault = fault.or((!is_sound).then_some((index, donor)));
                 is_sound.then_some(donor)
             };
@@ -176,10 +182,14 @@ fn evaluate(
         }
     }
     let Some((index, donor)) = fault else { return Ok(wants) };
-    let (site, source) = (to.describe(patch.zone, index), link.from.describe(donor.zone, donor.index));
+    let (site, source) =
+        (to.describe(patch.zone, index), link.from.describe(donor.zone, donor.index));
     Err(match Region::at(donor.index).is_within_limits() {
         true => PlanError::new(
-            format!("{} turns with the axes, but the map does not say how they lie at {site}", to.name),
+            format!(
+                "{} turns with the axes, but the map does not say how they lie at {site}",
+                to.name
+            ),
             "give each donor its axes",
         ),
         false => PlanError::new(

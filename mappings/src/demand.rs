@@ -31,7 +31,13 @@ impl Want {
 }
 
 /// Adds the wants of `link` for one array of its target.
-pub(crate) fn demand(link: &Link, custom: &Wants, patch: &Patch, slot: Slot, wants: &mut Vec<Want>) {
+pub(crate) fn demand(
+    link: &Link,
+    custom: &Wants,
+    patch: &Patch,
+    slot: Slot,
+    wants: &mut Vec<Want>,
+) {
     let (to, part) = (&link.to, slot.part.into());
     match &link.map {
         Map::Same => {
@@ -40,20 +46,31 @@ pub(crate) fn demand(link: &Link, custom: &Wants, patch: &Patch, slot: Slot, wan
         }
         Map::Index(map) if map.to.zone == patch.zone => index(map, to, patch, part, wants),
         Map::Index(_) => {}
-        Map::Abutting(atlas, first_zone) => across_seams(link, atlas, *first_zone, patch, part, wants),
+        Map::Abutting(atlas, first_zone) => {
+            across_seams(link, atlas, *first_zone, patch, part, wants)
+        }
         Map::Custom(_) => wants.extend(custom.get(&slot).into_iter().flatten()),
         Map::Ghosts(atlas) => {
             let zone = to.stagger(part).items(&to.zone(patch.zone).cells);
             let inside = to.stored(patch, part).intersect(&zone);
             let first = wants.len();
-            wants.extend(inside.map(|items| Want::new(items, patch.zone, Transform::IDENTITY, false)));
+            wants.extend(
+                inside.map(|items| Want::new(items, patch.zone, Transform::IDENTITY, false)),
+            );
             across_seams(link, atlas, 0, patch, part, wants);
             wants[first..].iter_mut().for_each(|want| want.firm = false);
         }
     }
 }
 
-fn across_seams(link: &Link, atlas: &Atlas, first_zone: u32, patch: &Patch, part: usize, wants: &mut Vec<Want>) {
+fn across_seams(
+    link: &Link,
+    atlas: &Atlas,
+    first_zone: u32,
+    patch: &Patch,
+    part: usize,
+    wants: &mut Vec<Want>,
+) {
     let zones = first_zone..first_zone + link.from.floor_plan.zones().len() as u32;
     let reaches = atlas.reach(patch.zone, link.to.stagger(part), &link.to.stored(patch, part));
     for reach in reaches.into_iter().filter(|reach| zones.contains(&reach.glue.zone)) {
@@ -73,7 +90,9 @@ fn index(map: &IndexMap, to: &End, patch: &Patch, part: usize, wants: &mut Vec<W
         named_inside = map.to.region.intersect(&zone.cells).map(|cells| stagger.items(&cells));
     }
     let firm = |items| Want::new(items, map.from.zone, transform, true);
-    wants.extend(named_inside.and_then(|named| named.intersect(&stagger.items(&patch.cells))).map(firm));
+    wants.extend(
+        named_inside.and_then(|named| named.intersect(&stagger.items(&patch.cells))).map(firm),
+    );
     if let Some(stored) = named.intersect(&to.stored(patch, part)) {
         // Ghosts that lie over another patch are copies of it, and the ghost fill's to write.
         let mut patches = Vec::new();

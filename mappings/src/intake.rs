@@ -52,7 +52,10 @@ pub(crate) fn intakes(
     }
     for (n, draft) in drafts.iter_mut().enumerate().filter(|(_, draft)| !draft.soft.is_empty()) {
         let link = draft.link;
-        let rivals = links.iter().zip(&footprints).filter(|((other, _), _)| other.id != link.id && clash(link, other));
+        let rivals = links
+            .iter()
+            .zip(&footprints)
+            .filter(|((other, _), _)| other.id != link.id && clash(link, other));
         let rivals: Vec<_> = rivals.map(|(_, footprint)| footprint).chain([reserved]).collect();
         draft.take_soft_wants(&rivals).map_err(|error| error.of(link.id))?;
         footprints[n] = draft.footprint();
@@ -62,12 +65,18 @@ pub(crate) fn intakes(
 
 /// Whether the two links may not write the same items.
 fn clash(a: &Link, b: &Link) -> bool {
-    let are_terms = a.writes != Writes::Alone && (a.writes, a.components) == (b.writes, b.components);
+    let are_terms =
+        a.writes != Writes::Alone && (a.writes, a.components) == (b.writes, b.components);
     a.components.intersect(&b.components).is_some() && !are_terms
 }
 
 impl<'a> Draft<'a> {
-    fn with_firm_wants(link: &'a Link, custom: &Wants, rank: Rank, has_rivals: bool) -> Result<Self, PlanError> {
+    fn with_firm_wants(
+        link: &'a Link,
+        custom: &Wants,
+        rank: Rank,
+        has_rivals: bool,
+    ) -> Result<Self, PlanError> {
         let (batches, landings, coverage, soft) = Default::default();
         let written = has_rivals.then(Vec::new);
         let mut draft = Self { link, batches, landings, coverage, written, soft };
@@ -127,7 +136,10 @@ impl<'a> Draft<'a> {
         } else {
             missing = from.floor_plan.owners(zone, from.stagger(part), &sources, |owned| {
                 let mut piece = Piece {
-                    from: Slot { patch: from.floor_plan.slot(owned.patch) as u32, part: part as u8 },
+                    from: Slot {
+                        patch: from.floor_plan.slot(owned.patch) as u32,
+                        part: part as u8,
+                    },
                     to: target,
                     items: back.image(&owned.items),
                     transform,
@@ -160,19 +172,28 @@ impl<'a> Draft<'a> {
         self.written.iter().flatten().copied().collect()
     }
 
-    fn check_apart(&self, other: &Link, footprint: &Footprint, rank: Rank) -> Result<(), PlanError> {
+    fn check_apart(
+        &self,
+        other: &Link,
+        footprint: &Footprint,
+        rank: Rank,
+    ) -> Result<(), PlanError> {
         let mut written = self.written.iter().flatten().filter(|_| clash(self.link, other));
-        let shared = written.find_map(|(key, items)| Some((key / 3, footprint.overlap(*key, items)?)));
+        let shared =
+            written.find_map(|(key, items)| Some((key / 3, footprint.overlap(*key, items)?)));
         let Some((slot, items)) = shared else { return Ok(()) };
         let to = &self.link.to;
         let zone = to.floor_plan.patches_of(rank).nth(slot).map_or(0, |(_, patch)| patch.zone);
-        let problem = format!("{} also writes {} of {}", other.name, to.describe(zone, items.lo), to.name);
-        let help = "keep their targets apart, or give both `transfer = \"add\"` and the same `accumulate`";
+        let problem =
+            format!("{} also writes {} of {}", other.name, to.describe(zone, items.lo), to.name);
+        let help =
+            "keep their targets apart, or give both `transfer = \"add\"` and the same `accumulate`";
         Err(PlanError::new(problem, help).of(self.link.id))
     }
 
     fn finish(self) -> Intake {
-        let batches = self.batches.into_iter().map(|(rank, pieces)| (rank, Arc::new(pieces))).collect();
+        let batches =
+            self.batches.into_iter().map(|(rank, pieces)| (rank, Arc::new(pieces))).collect();
         Intake { batches, landings: self.landings, coverage: self.coverage }
     }
 }
@@ -189,7 +210,10 @@ fn source_part(link: &Link, patch: &Patch, slot: Slot, want: &Want) -> Result<us
     let is_partial = [from, to].iter().any(|end| end.header.alignment == Alignment::Partial);
     if want.kinked && (to.header.is_vector() || is_partial) {
         return refuse(
-            format!("the grid is kinked, so the components of {} cannot just be permuted", from.name),
+            format!(
+                "the grid is kinked, so the components of {} cannot just be permuted",
+                from.name
+            ),
             "send Cartesian components without `aligned`, or keep the vector on faces",
         );
     }

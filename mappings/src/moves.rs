@@ -63,7 +63,11 @@ impl Move {
     /// The move of a box of items with all their components, between places with the same axes.
     pub fn new(items: &Region, extras: [usize; 3], from: Place, to: Place, negate: bool) -> Self {
         let counts = [items.extents(), extras];
-        let each = |n: usize| Loop { count: counts.as_flattened()[n], from: from.strides[n], to: to.strides[n] };
+        let each = |n: usize| Loop {
+            count: counts.as_flattened()[n],
+            from: from.strides[n],
+            to: to.strides[n],
+        };
         let start = |place: Place| Start { base: place.base, offset: place.offset };
         let shape = Shape { loops: std::array::from_fn(each), negate };
         Self { shape, from: start(from), to: start(to) }.normalised()
@@ -71,7 +75,12 @@ impl Move {
 
     /// The moves of a piece whose values are described by `header`. `from` is the place of the
     /// source of its lowest item, and `to` that item's own.
-    pub fn of_piece(piece: &Piece, header: &Header, mut from: Place, to: Place) -> impl Iterator<Item = Self> + use<> {
+    pub fn of_piece(
+        piece: &Piece,
+        header: &Header,
+        mut from: Place,
+        to: Place,
+    ) -> impl Iterator<Item = Self> + use<> {
         let (turn, strides, items) = (piece.transform.turn, from.strides, piece.items);
         for axis in 0..3 {
             from.strides[axis] = turn.sign(axis) as isize * strides[turn.axis(axis)];
@@ -79,11 +88,13 @@ impl Move {
         let mut extras = header.extras();
         let turns_components = header.is_vector() && turn != crate::Turn::IDENTITY;
         let own_axis = header.centring.part(piece.to.part.into()).axis();
-        let negate = header.alignment == Alignment::Whole && own_axis.is_some_and(|axis| turn.sign(axis) < 0);
+        let negate = header.alignment == Alignment::Whole
+            && own_axis.is_some_and(|axis| turn.sign(axis) < 0);
         let count = if turns_components { std::mem::replace(&mut extras[0], 1) } else { 1 };
         (0..count).map(move |n| match turns_components {
             true => {
-                let (from, to) = (from.advanced(3, turn.axis(n) as isize), to.advanced(3, n as isize));
+                let (from, to) =
+                    (from.advanced(3, turn.axis(n) as isize), to.advanced(3, n as isize));
                 Self::new(&items, extras, from, to, turn.sign(n) < 0)
             }
             false => Self::new(&items, extras, from, to, negate),

@@ -96,7 +96,9 @@ impl<'a> Planner<'a> {
         for (link, map) in &self.custom {
             let home = if link.to.member(self.rank).is_some() { &link.to } else { &link.from };
             for (rank, answer) in map.answer(link, home, self.rank).map_err(|e| e.of(link.id))? {
-                mail.entry(rank).or_default().push(Message { link: link.id, body: Body::Answer(answer) });
+                mail.entry(rank)
+                    .or_default()
+                    .push(Message { link: link.id, body: Body::Answer(answer) });
             }
         }
         Ok(mail)
@@ -106,8 +108,11 @@ impl<'a> Planner<'a> {
         let (mut mail, nothing) = (Mail::new(), Footprint::default());
         let mut known = FxHashMap::<_, Vec<Arc<Intake>>>::default();
         for Inflow { links, reserved } in &self.inflows {
-            let Some(rank) = links.first().and_then(|link| link.to.member(self.rank)) else { continue };
-            let key = reserved.is_none().then(|| links.iter().map(Geometry::of).collect::<Vec<_>>());
+            let Some(rank) = links.first().and_then(|link| link.to.member(self.rank)) else {
+                continue;
+            };
+            let key =
+                reserved.is_none().then(|| links.iter().map(Geometry::of).collect::<Vec<_>>());
             let planned = match key.as_ref().and_then(|key| known.get(key)) {
                 Some(planned) => planned.clone(),
                 None => {
@@ -170,7 +175,9 @@ impl<'a> Geometry<'a> {
 }
 
 /// Runs the planners of all ranks in this process, for tests and simulations. Planner n is rank n.
-pub fn plan_together(mut planners: Vec<Planner<'_>>) -> Result<Vec<BTreeMap<usize, Plan>>, PlanError> {
+pub fn plan_together(
+    mut planners: Vec<Planner<'_>>,
+) -> Result<Vec<BTreeMap<usize, Plan>>, PlanError> {
     let (mut inboxes, mut plans) = (BTreeMap::<Rank, Mail>::new(), Vec::new());
     while plans.len() < planners.len() {
         let mut arrived = std::mem::take(&mut inboxes);

@@ -95,14 +95,23 @@ impl Program {
     /// # Safety
     /// The tables are those of the places that the moves were made from, with the types given.
     /// Meanwhile nothing else writes the sources or touches the targets, and the two are disjoint.
-    pub unsafe fn run_chunks(&self, chunks: Range<usize>, from: &Bases, to: &Bases, action: Action, threads: &Threads) {
+    pub unsafe fn run_chunks(
+        &self,
+        chunks: Range<usize>,
+        from: &Bases,
+        to: &Bases,
+        action: Action,
+        threads: &Threads,
+    ) {
         let streaming = self.bytes() > STREAMING_BYTES;
         let tasks = if chunks.len() < CHUNKS_FOR_THREADS { 1 } else { threads.count() };
         threads.run(tasks, |task| {
             let edge = |task: usize| self.chunks[chunks.start + chunks.len() * task / tasks];
             let ops = &self.ops[edge(task)..edge(task + 1)];
             // SAFETY: by the caller's promise; no two ops write the same value.
-            unsafe { replay(&Job { shapes: &self.shapes, ops, from, to, streaming }, self.types, action) }
+            unsafe {
+                replay(&Job { shapes: &self.shapes, ops, from, to, streaming }, self.types, action)
+            }
         });
     }
 }
@@ -116,15 +125,19 @@ pub(crate) struct Builder {
 
 impl Builder {
     pub fn new(types: (DataType, DataType)) -> Self {
-        let program = Program { types, shapes: Vec::new(), ops: Vec::new(), chunks: vec![0], values: 0 };
+        let program =
+            Program { types, shapes: Vec::new(), ops: Vec::new(), chunks: vec![0], values: 0 };
         Self { program, known: FxHashMap::default(), last: None }
     }
 
     pub fn push(&mut self, next: Move) {
         self.program.values += next.values();
         if let Some(last) = &mut self.last {
-            let after = |start: Start| Start { offset: start.offset + last.values() as isize, ..start };
-            let is_alike = last.shape.is_run() && next.shape.is_run() && last.shape.negate == next.shape.negate;
+            let after =
+                |start: Start| Start { offset: start.offset + last.values() as isize, ..start };
+            let is_alike = last.shape.is_run()
+                && next.shape.is_run()
+                && last.shape.negate == next.shape.negate;
             if is_alike && (after(last.from), after(last.to)) == (next.from, next.to) {
                 last.shape.loops[0].count += next.values();
                 return;

@@ -8,7 +8,13 @@ use crate::plan::Landing;
 
 /// Gives each target of a landing the value of the coarser cell over it, or the mean of the finer
 /// cells under it; their sum if `sums`.
-pub fn resample<T: Element>(map: &IndexMap, landing: &Landing, buffer: &View<'_, T>, target: &mut ViewMut<'_, T>, sums: bool) {
+pub fn resample<T: Element>(
+    map: &IndexMap,
+    landing: &Landing,
+    buffer: &View<'_, T>,
+    target: &mut ViewMut<'_, T>,
+    sums: bool,
+) {
     let under = |index| map.at_source_resolution(&Region::at(index).shifted(landing.shift));
     let count = under(landing.items.lo).len();
     // Rows step through the buffer without dividing for every item.

@@ -19,7 +19,7 @@ const TOLERANCE: f64 = 0.01;
 const COLLAPSED: f64 = 1e-10;
 
 /// Faces are sorted along this unit vector, to which no grid is likely to be square.
-const SWEEP: Point = [0.537_667_139_5, 0.693_147_180_6, 0.480_063_571_7];
+const SWEEP: Point = [0.537_667_139_5, 0.682_310_457_3, 0.495_343_606_1];
 
 /// A grid line is kinked if it turns at a seam by this many radians more than 1.5 times its turn
 /// at the nodes on either side.
@@ -109,18 +109,21 @@ impl Finder<'_> {
     }
 
     fn match_faces(&self) -> Result<Vec<Matches>, PlanError> {
-        let cells = self.sides.iter().enumerate().flat_map(|(number, (_, side))| {
-            side.cells.indices().map(move |cell| (number, cell))
-        });
+        let cells =
+            self.sides.iter().enumerate().flat_map(|(number, (_, side))| {
+                side.cells.indices().map(move |cell| (number, cell))
+            });
         let mut faces: Vec<_> = cells.filter_map(|(side, cell)| self.face(side, cell)).collect();
         faces.sort_by(|a, b| a.along_sweep.total_cmp(&b.along_sweep));
         let mut matches = vec![Matches::default(); self.sides.len()];
         for (n, a) in faces.iter().enumerate() {
-            let near = faces[n + 1..].iter().take_while(|b| b.along_sweep - a.along_sweep <= a.tolerance);
+            let near =
+                faces[n + 1..].iter().take_while(|b| b.along_sweep - a.along_sweep <= a.tolerance);
             for b in near.filter(|b| distance(a.centre, b.centre) <= a.tolerance.min(b.tolerance)) {
                 let Some((turn, kinked)) = self.lay(a, b) else { continue };
                 for (face, other, turn) in [(a, b, turn), (b, a, turn.inverse())] {
-                    let donor = Donor::at(other.cell).in_zone(self.sides[other.side].0).turned(turn);
+                    let donor =
+                        Donor::at(other.cell).in_zone(self.sides[other.side].0).turned(turn);
                     if matches[face.side].insert(face.cell, (donor, kinked)).is_some() {
                         return Err(PlanError::new(
                             format!("more than two cells share the face at {:?}", face.centre),
@@ -138,26 +141,31 @@ impl Finder<'_> {
         let (from, onto) = (self.sides[a.side].1, self.sides[b.side].1);
         let tolerance = a.tolerance.min(b.tolerance);
         let swaps = 0..self.dim.max(2) - 1;
-        swaps.flat_map(|swap| self.corners().map(move |flips| (swap, flips))).find_map(|(swap, flips)| {
-            let pairs = || {
-                self.corners().map(move |corner| {
-                    let flipped = corner ^ flips;
-                    let other = if swap == 1 { flipped >> 1 | (flipped & 1) << 1 } else { flipped };
-                    (self.column(a.side, a.cell, corner), self.column(b.side, b.cell, other))
-                })
-            };
-            let meet_at = |depth: usize| pairs().all(|(a, b)| distance(a[depth], b[depth]) <= tolerance);
-            // Cells that also share their inner nodes lie on each other, not side by side.
-            if !meet_at(0) || meet_at(1) {
-                return None;
-            }
-            let mut known = [None; 3];
-            known[from.axis] = Some((onto.axis, from.outwards == onto.outwards));
-            for (bit, axis) in from.tangents(self.dim).enumerate() {
-                known[axis] = Some((onto.tangents(self.dim).nth(bit ^ swap)?, flips >> bit & 1 == 1));
-            }
-            Some((Turn::complete(known), pairs().any(|(a, b)| is_kinked(a, b))))
-        })
+        swaps.flat_map(|swap| self.corners().map(move |flips| (swap, flips))).find_map(
+            |(swap, flips)| {
+                let pairs = || {
+                    self.corners().map(move |corner| {
+                        let flipped = corner ^ flips;
+                        let other =
+                            if swap == 1 { flipped >> 1 | (flipped & 1) << 1 } else { flipped };
+                        (self.column(a.side, a.cell, corner), self.column(b.side, b.cell, other))
+                    })
+                };
+                let meet_at =
+                    |depth: usize| pairs().all(|(a, b)| distance(a[depth], b[depth]) <= tolerance);
+                // Cells that also share their inner nodes lie on each other, not side by side.
+                if !meet_at(0) || meet_at(1) {
+                    return None;
+                }
+                let mut known = [None; 3];
+                known[from.axis] = Some((onto.axis, from.outwards == onto.outwards));
+                for (bit, axis) in from.tangents(self.dim).enumerate() {
+                    known[axis] =
+                        Some((onto.tangents(self.dim).nth(bit ^ swap)?, flips >> bit & 1 == 1));
+                }
+                Some((Turn::complete(known), pairs().any(|(a, b)| is_kinked(a, b))))
+            },
+        )
     }
 }
 

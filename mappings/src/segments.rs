@@ -40,7 +40,12 @@ impl Segmenter {
     }
 
     /// Appends the moves of one link.
-    pub fn add(&mut self, link: usize, (source, target): (DataType, DataType), moves: impl IntoIterator<Item = Move>) {
+    pub fn add(
+        &mut self,
+        link: usize,
+        (source, target): (DataType, DataType),
+        moves: impl IntoIterator<Item = Move>,
+    ) {
         let (half, size, capacity) = (self.half, source.size(), self.capacity);
         let fresh = || Builder::new((source, if half == Half::Pack { source } else { target }));
         let mut builder = fresh();

@@ -62,13 +62,20 @@ impl Skin {
 
     /// Checks that seams can be looked for between the grids of the two fields named.
     pub fn check_can_abut(&self, other: &Self, names: &[String; 2]) -> Result<(), PlanError> {
-        if let Some((_, name)) = [self, other].iter().zip(names).find(|(skin, _)| !skin.has_coordinates) {
-            let help = "give the grid its nodes, or its lower and upper corners, or use an `index` map";
+        if let Some((_, name)) =
+            [self, other].iter().zip(names).find(|(skin, _)| !skin.has_coordinates)
+        {
+            let help =
+                "give the grid its nodes, or its lower and upper corners, or use an `index` map";
             return Err(PlanError::new(format!("the grid of {name} has no coordinates"), help));
         }
         if self.dim != other.dim {
-            let problem = format!("{} has {} axes, but {} has {}", names[0], self.dim, names[1], other.dim);
-            return Err(PlanError::new(problem, "an `index` map lays a slab on a grid of lower dimension"));
+            let problem =
+                format!("{} has {} axes, but {} has {}", names[0], self.dim, names[1], other.dim);
+            return Err(PlanError::new(
+                problem,
+                "an `index` map lays a slab on a grid of lower dimension",
+            ));
         }
         Ok(())
     }

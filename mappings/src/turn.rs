@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 const AXIS_NAMES: [&str; 3] = ["i", "j", "k"];
 
 /// Every order of the three axes.
-pub(crate) const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+pub(crate) const ORDERS: [[usize; 3]; 6] =
+    [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
 
 /// A signed permutation: the source axis that each target axis runs along, and in which direction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -47,12 +47,15 @@ impl Links {
                 self.acts.push(Act::Meet(together));
             }
             self.acts.extend(sends(&groups[posted]).then_some(Act::Post(posted)));
-            let copies = (1..2 * ticks).step_by(2).filter(|&posted| tick == 0 && receives(&groups[posted]));
+            let copies =
+                (1..2 * ticks).step_by(2).filter(|&posted| tick == 0 && receives(&groups[posted]));
             self.acts.extend(copies.map(Act::Collect));
         }
 
         let mut named = BTreeMap::<_, Vec<_>>::new();
-        for (id, link) in case.links.iter().enumerate().filter(|(_, link)| link.timing == Timing::Manual) {
+        for (id, link) in
+            case.links.iter().enumerate().filter(|(_, link)| link.timing == Timing::Manual)
+        {
             named.entry(link.name.clone().unwrap_or_default()).or_default().push(LinkId(id));
         }
         for (name, links) in named {
@@ -75,7 +78,12 @@ impl Links {
 }
 
 /// The stage of each group, made together with every rank of the job.
-pub(super) fn assemble(net: &Net, checked: &[Checked<'_>], ends: &Ends, groups: &[Group]) -> Result<Vec<Stage>> {
+pub(super) fn assemble(
+    net: &Net,
+    checked: &[Checked<'_>],
+    ends: &Ends,
+    groups: &[Group],
+) -> Result<Vec<Stage>> {
     let checked: BTreeMap<_, _> = checked.iter().map(|checked| (checked.id, checked)).collect();
     let order = |(number, group): (usize, &Group)| {
         let written = Written::by(group, ends);
@@ -85,7 +93,10 @@ pub(super) fn assemble(net: &Net, checked: &[Checked<'_>], ends: &Ends, groups: 
                 id: checked.id,
                 link: Some(LinkId(checked.id)),
                 values: Header { centring: checked.to.0.centring, ..from.clone() },
-                types: (if checked.averages { DataType::F64 } else { from.data_type }, checked.arriving().data_type),
+                types: (
+                    if checked.averages { DataType::F64 } else { from.data_type },
+                    checked.arriving().data_type,
+                ),
                 action: checked.action,
                 source: outlet.map(Outlet::port),
                 target: ends.inlets.get(&checked.id).map(|inlet| inlet.port()),
@@ -94,7 +105,8 @@ pub(super) fn assemble(net: &Net, checked: &[Checked<'_>], ends: &Ends, groups: 
         });
         Order { cargo: cargo.collect(), number: 1 + number }
     };
-    let exchanges = connect(net, Scope::Job, &groups.iter().enumerate().map(order).collect::<Vec<_>>())?;
+    let exchanges =
+        connect(net, Scope::Job, &groups.iter().enumerate().map(order).collect::<Vec<_>>())?;
     let stages = groups.iter().zip(exchanges).map(|(group, exchange)| {
         let links = || group.links.iter().map(|id| id.0);
         let outgoing = links().filter(|id| ends.outlets.contains_key(id)).collect();
@@ -108,7 +120,9 @@ pub(super) fn assemble(net: &Net, checked: &[Checked<'_>], ends: &Ends, groups: 
 fn sums(net: &Net, ends: &Ends, firing: &[usize]) -> Result<Vec<Sums>> {
     let firing: BTreeSet<_> = firing.iter().collect();
     let mut targets = BTreeMap::<_, Vec<_>>::new();
-    for (id, inlet) in ends.inlets.iter().filter(|(_, inlet)| inlet.treatment.writes != Writes::Alone) {
+    for (id, inlet) in
+        ends.inlets.iter().filter(|(_, inlet)| inlet.treatment.writes != Writes::Alone)
+    {
         let target = (Arc::as_ptr(inlet.field.storage()), inlet.field.components());
         targets.entry(target).or_default().push((inlet, firing.contains(id)));
     }
@@ -121,21 +135,32 @@ struct Written<'a>(Vec<(&'a Inlet, OnceCell<Footprint>)>);
 
 impl<'a> Written<'a> {
     fn by(group: &Group, ends: &'a Ends) -> Self {
-        let inlets = group.links.iter().filter_map(|id| ends.inlets.get(&id.0)).filter(|inlet| inlet.is_live());
+        let inlets = group
+            .links
+            .iter()
+            .filter_map(|id| ends.inlets.get(&id.0))
+            .filter(|inlet| inlet.is_live());
         Self(inlets.map(|inlet| (inlet, OnceCell::new())).collect())
     }
 
     /// Whether the stage writes something that `outlet` sends, which must then be copied first.
     fn disturbs(&self, outlet: &Outlet) -> bool {
         let source = &outlet.field;
-        outlet.is_live() && self.0.iter().any(|(Inlet { field: target, intake, .. }, footprint)| {
-            if !Arc::ptr_eq(source.storage(), target.storage()) {
-                return source.storage().may_alias(target.storage());
-            }
-            let footprint = footprint.get_or_init(|| intake.targets().map(|(slot, items)| (array(target, slot), items)).collect());
-            let mut pieces = outlet.batches.values().flat_map(|pieces| pieces.iter());
-            source.components().intersect(&target.components()).is_some()
-                && pieces.any(|piece| footprint.overlap(array(source, piece.from), &piece.source_items()).is_some())
-        })
+        outlet.is_live()
+            && self.0.iter().any(|(Inlet { field: target, intake, .. }, footprint)| {
+                if !Arc::ptr_eq(source.storage(), target.storage()) {
+                    return source.storage().may_alias(target.storage());
+                }
+                let footprint = footprint.get_or_init(|| {
+                    intake.targets().map(|(slot, items)| (array(target, slot), items)).collect()
+                });
+                let mut pieces = outlet.batches.values().flat_map(|pieces| pieces.iter());
+                source.components().intersect(&target.components()).is_some()
+                    && pieces.any(|piece| {
+                        footprint
+                            .overlap(array(source, piece.from), &piece.source_items())
+                            .is_some()
+                    })
+            })
     }
 }

@@ -42,14 +42,22 @@ pub(crate) fn target_port<'a>(field: &'a AnyField, batches: &'a Batches) -> Port
 
 impl Inlet {
     /// `arriving` describes the values as the mover leaves them.
-    pub fn new(net: &Net, field: AnyField, intake: Arc<Intake>, treatment: Treatment, arriving: &Header) -> Result<Self> {
+    pub fn new(
+        net: &Net,
+        field: AnyField,
+        intake: Arc<Intake>,
+        treatment: Treatment,
+        arriving: &Header,
+    ) -> Result<Self> {
         let buffer = |regions: &mut dyn Iterator<Item = Region>| {
             Storage::allocate(&net.home.arena, arriving.data_type, regions, arriving.extras(), 1)
         };
         let for_targets = || buffer(&mut intake.targets().map(|(_, items)| items));
         let contribution = (treatment.writes != Writes::Alone).then(for_targets).transpose()?;
         let arrivals = match &treatment {
-            Treatment { resampling: Some(_), .. } => Some(buffer(&mut intake.landings.iter().map(|landing| landing.buffer))?),
+            Treatment { resampling: Some(_), .. } => {
+                Some(buffer(&mut intake.landings.iter().map(|landing| landing.buffer))?)
+            }
             Treatment { custom: Some(_), .. } => Some(for_targets()?),
             _ => contribution.clone(),
         };
@@ -65,7 +73,9 @@ impl Inlet {
         let batches = &self.intake.batches;
         let Some(arrivals) = &self.arrivals else { return target_port(&self.field, batches) };
         let has_landings = self.treatment.resampling.is_some();
-        let place = move |n, piece: &Piece| arrivals.place(if has_landings { piece.to.patch as usize } else { n }, piece.items.lo);
+        let place = move |n, piece: &Piece| {
+            arrivals.place(if has_landings { piece.to.patch as usize } else { n }, piece.items.lo)
+        };
         Port { storage: arrivals.clone(), batches, place: Box::new(place) }
     }
 
@@ -75,7 +85,8 @@ impl Inlet {
         if let Some(name) = &self.treatment.custom {
             let apply = &mut transfers.get_mut(name).expect("checked at the start").apply;
             let mut targets = self.intake.targets().enumerate();
-            return targets.try_for_each(|(n, (slot, items))| apply(arrivals, n, &self.field, slot, items));
+            return targets
+                .try_for_each(|(n, (slot, items))| apply(arrivals, n, &self.field, slot, items));
         }
         let Some(map) = &self.treatment.resampling else { return Ok(()) };
         for (n, landing) in self.intake.landings.iter().enumerate() {
@@ -95,10 +106,16 @@ impl Inlet {
 
 /// # Safety
 /// The buffer holds `T`, and nothing else writes the array while the view lives.
-unsafe fn buffer_view<T: Element>(buffer: &Storage, array: usize, origin: (u32, usize)) -> View<'_, T> {
+unsafe fn buffer_view<T: Element>(
+    buffer: &Storage,
+    array: usize,
+    origin: (u32, usize),
+) -> View<'_, T> {
     let region = buffer.region(array);
     // SAFETY: by the caller's promise.
-    unsafe { View::new(buffer.bases(), buffer.place(array, region.lo), region, buffer.extras(), origin) }
+    unsafe {
+        View::new(buffer.bases(), buffer.place(array, region.lo), region, buffer.extras(), origin)
+    }
 }
 
 /// # Safety
@@ -107,7 +124,9 @@ unsafe fn field_view<T: Element>(field: &AnyField, slot: Slot, items: Region) ->
     let origin = (field.grid().patches()[slot.patch as usize].zone, slot.part.into());
     let place = field.place(array(field, slot), items.lo);
     // SAFETY: by the caller's promise.
-    unsafe { View::new(field.storage().bases(), place, items, field.header().extras(), origin).into_mut() }
+    unsafe {
+        View::new(field.storage().bases(), place, items, field.header().extras(), origin).into_mut()
+    }
 }
 
 /// A custom transfer from a function on typed views.

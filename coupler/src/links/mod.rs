@@ -82,7 +82,10 @@ impl Links {
     /// Fires what is due once `clock` has ended a window.
     pub fn end_window(&mut self, net: &Net, clock: &Clock) -> Result<()> {
         if let Some((name, _)) = self.manual.iter().find(|(_, (_, is_started))| *is_started) {
-            return Err(Error::new(format!("exchange {name:?} was started and not finished in window {}", clock.done)));
+            return Err(Error::new(format!(
+                "exchange {name:?} was started and not finished in window {}",
+                clock.done
+            )));
         }
         self.act(net, clock, |act| clock.is_running() || !matches!(act, Act::Await(_)))
     }
@@ -92,7 +95,9 @@ impl Links {
         for act in acts.iter().copied().filter(|act| is_due(*act)) {
             match act {
                 Act::Meet(stage) => stages[stage].run(net, ends, now)?,
-                Act::Await(stage) => stages[stage].run(net, ends, clock.time_after(clock.done + 1))?,
+                Act::Await(stage) => {
+                    stages[stage].run(net, ends, clock.time_after(clock.done + 1))?
+                }
                 Act::Post(stage) => stages[stage].post(net, ends)?,
                 Act::Collect(stage) => stages[stage].complete(net, ends, now)?,
             }
@@ -107,13 +112,19 @@ impl Links {
             Some(&(stage, is_started)) if is_started != is_start => return Ok(stage),
             Some(_) if is_start => "has been started, and must be finished first".into(),
             Some(_) => "has not been started".into(),
-            None => format!("is no manual link of this block: {}", suggest(name, self.manual.keys().map(String::as_str))),
+            None => format!(
+                "is no manual link of this block: {}",
+                suggest(name, self.manual.keys().map(String::as_str))
+            ),
         };
         Err(Error::new(format!("exchange {name:?} {problem}")))
     }
 
     pub fn by_hand(&mut self, net: &Net, stage: usize, is_start: bool, now: f64) -> Result<()> {
-        self.manual.values_mut().filter(|manual| manual.0 == stage).for_each(|manual| manual.1 = is_start);
+        self.manual
+            .values_mut()
+            .filter(|manual| manual.0 == stage)
+            .for_each(|manual| manual.1 = is_start);
         match is_start {
             true => self.stages[stage].post(net, &mut self.ends),
             false => self.stages[stage].complete(net, &mut self.ends, now),

@@ -31,7 +31,9 @@ pub(super) fn array(field: &AnyField, slot: Slot) -> usize {
 
 /// The port that reads pieces straight from a field.
 pub(crate) fn source_port<'a>(field: &'a AnyField, batches: &'a Batches) -> Port<'a> {
-    let place = |_, piece: &Piece| field.place(array(field, piece.from), piece.transform.apply(piece.items.lo));
+    let place = |_, piece: &Piece| {
+        field.place(array(field, piece.from), piece.transform.apply(piece.items.lo))
+    };
     Port { storage: field.storage().clone(), batches, place: Box::new(place) }
 }
 
@@ -43,7 +45,13 @@ impl Outlet {
             let buffer = Storage::allocate(&net.home.arena, DataType::F64, regions, extras, 1)?;
             let moves = pieces().enumerate().map(|(n, piece)| {
                 let items = piece.source_items();
-                Move::new(&items, extras, field.place(array(&field, piece.from), items.lo), buffer.place(n, items.lo), false)
+                Move::new(
+                    &items,
+                    extras,
+                    field.place(array(&field, piece.from), items.lo),
+                    buffer.place(n, items.lo),
+                    false,
+                )
             });
             let program = Program::new((field.header().data_type, DataType::F64), moves);
             Ok(Mean { buffer, program, has_samples: false })
@@ -58,7 +66,9 @@ impl Outlet {
     }
 
     pub fn port(&self) -> Port<'_> {
-        let Some(Mean { buffer, .. }) = &self.mean else { return source_port(&self.field, &self.batches) };
+        let Some(Mean { buffer, .. }) = &self.mean else {
+            return source_port(&self.field, &self.batches);
+        };
         let place = |n, piece: &Piece| buffer.place(n, piece.transform.apply(piece.items.lo));
         Port { storage: buffer.clone(), batches: &self.batches, place: Box::new(place) }
     }
@@ -71,7 +81,9 @@ impl Outlet {
         let action = if std::mem::replace(has_samples, true) { Action::Add(share) } else { first };
         // SAFETY: the program was made for these storages. The field is on loan, and peers read
         // the buffer only during an exchange.
-        unsafe { program.run(self.field.storage().bases(), buffer.bases(), action, &net.home.threads) };
+        unsafe {
+            program.run(self.field.storage().bases(), buffer.bases(), action, &net.home.threads)
+        };
         Ok(())
     }
 

@@ -28,24 +28,39 @@ impl Sums {
         let onto = |field: &AnyField, slot: Slot, items: &Region, from: Place| {
             Move::new(items, extras, from, field.place(array(field, slot), items.lo), false)
         };
-        let restarting = terms.iter().filter(|(inlet, fires)| *fires && inlet.treatment.writes == Writes::Sum);
-        let restarted: Footprint = restarting.clone().flat_map(|(inlet, _)| {
-            inlet.intake.targets().map(|(slot, items)| (array(&inlet.field, slot), items))
-        }).collect();
+        let restarting =
+            terms.iter().filter(|(inlet, fires)| *fires && inlet.treatment.writes == Writes::Sum);
+        let restarted: Footprint = restarting
+            .clone()
+            .flat_map(|(inlet, _)| {
+                inlet.intake.targets().map(|(slot, items)| (array(&inlet.field, slot), items))
+            })
+            .collect();
 
         let zero = Storage::allocate(&net.home.arena, data_type, [Region::at([0; 3])], [1; 3], 1)?;
         let everywhere = Place { base: 0, offset: 0, strides: [0; 6] };
         let mut passes = Vec::new();
         for (inlet, _) in restarting {
-            let moves = inlet.intake.targets().map(|(slot, items)| onto(&inlet.field, slot, &items, everywhere));
+            let moves = inlet
+                .intake
+                .targets()
+                .map(|(slot, items)| onto(&inlet.field, slot, &items, everywhere));
             passes.push((zero.clone(), program(moves.collect()), Action::COPY));
         }
-        for &(inlet, fires) in terms.iter().filter(|(inlet, fires)| *fires || inlet.treatment.writes == Writes::Sum) {
+        for &(inlet, fires) in
+            terms.iter().filter(|(inlet, fires)| *fires || inlet.treatment.writes == Writes::Sum)
+        {
             let contribution = inlet.contribution.as_ref().expect("a link that adds keeps one");
             let moves = inlet.intake.targets().enumerate().flat_map(|(n, (slot, items))| {
-                let untouched = if fires { Vec::new() } else { restarted.uncovered(array(&inlet.field, slot), &items) };
+                let untouched = if fires {
+                    Vec::new()
+                } else {
+                    restarted.uncovered(array(&inlet.field, slot), &items)
+                };
                 let due = items.without(untouched).into_iter();
-                due.map(move |items| onto(&inlet.field, slot, &items, contribution.place(n, items.lo)))
+                due.map(move |items| {
+                    onto(&inlet.field, slot, &items, contribution.place(n, items.lo))
+                })
             });
             passes.push((contribution.clone(), program(moves.collect()), Action::Add(1.0)));
         }

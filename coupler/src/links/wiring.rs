@@ -22,7 +22,12 @@ use crate::registry::Registry;
 type Plans = BTreeMap<usize, Plan>;
 
 /// Drives a planner to its end, together with the other ranks of the scope.
-pub(crate) fn plan(net: &Net, scope: Scope, mut planner: Planner<'_>, explain: impl Fn(PlanError) -> Error) -> Result<Plans> {
+pub(crate) fn plan(
+    net: &Net,
+    scope: Scope,
+    mut planner: Planner<'_>,
+    explain: impl Fn(PlanError) -> Error,
+) -> Result<Plans> {
     let mut mail = Mail::new();
     loop {
         let outbox = match planner.step(mail) {
@@ -52,7 +57,8 @@ impl Links {
         let geography = Geography::survey(net, &registry, &checked, &wiring.inflows)?;
         let plans = wiring.plan(&geography)?;
         wiring.check_coverage(&plans)?;
-        let mut links = Self { ends: net.agree(Scope::Job, wiring.ends(plans))?, ..Self::default() };
+        let mut links =
+            Self { ends: net.agree(Scope::Job, wiring.ends(plans))?, ..Self::default() };
         let groups = links.schedule(net);
         links.stages = assemble(net, &checked, &links.ends, &groups)?;
         let surroundings = wiring.surroundings(&geography, &links.ends);
@@ -80,7 +86,12 @@ impl<'a> Wiring<'a> {
     }
 
     /// The link as the planner sees it. `inflow` is empty on the sender's side.
-    fn describe(&self, checked: &Checked<'_>, inflow: &[&Checked<'_>], geography: &Geography) -> Result<Link> {
+    fn describe(
+        &self,
+        checked: &Checked<'_>,
+        inflow: &[&Checked<'_>],
+        geography: &Geography,
+    ) -> Result<Link> {
         let (Checked { id, link, writes, .. }, case) = (checked, &self.net.case);
         let end = |end: &case::End, (header, grid): &(Header, usize)| End {
             name: case.end_name(end),
@@ -95,18 +106,26 @@ impl<'a> Wiring<'a> {
             case::Map::Abutting => {
                 let grids = atlas_grids(inflow);
                 let before = grids.iter().take_while(|grid| **grid != checked.source_grid());
-                let first_zone = before.map(|grid| geography.floor_plans[grid].zones().len() as u32).sum();
+                let first_zone =
+                    before.map(|grid| geography.floor_plans[grid].zones().len() as u32).sum();
                 Map::Abutting(geography.atlases[&grids].clone(), first_zone)
             }
         };
-        let target = self.registry.fields.get(&link.to.field).filter(|_| link.to.block == self.net.block);
-        let components = target.map_or(seamline_blocks::Region::at([0; 3]), |field| field.components());
-        let (from, to, name) = (end(&link.from, &checked.from), end(&link.to, &checked.to), case.link_name(LinkId(*id)));
+        let target =
+            self.registry.fields.get(&link.to.field).filter(|_| link.to.block == self.net.block);
+        let components =
+            target.map_or(seamline_blocks::Region::at([0; 3]), |field| field.components());
+        let (from, to, name) = (
+            end(&link.from, &checked.from),
+            end(&link.to, &checked.to),
+            case.link_name(LinkId(*id)),
+        );
         let described = Link { id: *id, name, from, to, map, writes: *writes, components };
         check_map(&described).map_err(|cause| self.refuse(*id, cause))?;
         if checked.resampling().is_some() && matches!(link.transfer, Transfer::Custom(_)) {
             let help = "give both regions the same extents, or resample into a field of its own";
-            return Err(self.refuse(*id, PlanError::new("a custom transfer takes no map with a ratio", help)));
+            return Err(self
+                .refuse(*id, PlanError::new("a custom transfer takes no map with a ratio", help)));
         }
         Ok(described)
     }
@@ -117,21 +136,32 @@ impl<'a> Wiring<'a> {
             Ok(Inflow { links: links.collect::<Result<_>>()?, reserved: None })
         };
         let custom = self.links.iter().filter_map(|checked| match &checked.link.map {
-            case::Map::Custom(name) if checked.mapper == Some(self.net.block) => {
-                Some(self.describe(checked, &[], geography).map(|link| (link, &self.registry.maps[name])))
-            }
+            case::Map::Custom(name) if checked.mapper == Some(self.net.block) => Some(
+                self.describe(checked, &[], geography)
+                    .map(|link| (link, &self.registry.maps[name])),
+            ),
             _ => None,
         });
         let inflows: Result<_> = self.inflows.iter().map(inflow).collect();
-        let planner = inflows.and_then(|inflows| Ok(Planner::new(self.net.rank, inflows, custom.collect::<Result<_>>()?)));
+        let planner = inflows.and_then(|inflows| {
+            Ok(Planner::new(self.net.rank, inflows, custom.collect::<Result<_>>()?))
+        });
         let planner = self.net.agree(Scope::Job, planner)?;
-        plan(self.net, Scope::Job, planner, |cause| self.refuse(cause.link.expect("the planner names it"), cause))
+        plan(self.net, Scope::Job, planner, |cause| {
+            self.refuse(cause.link.expect("the planner names it"), cause)
+        })
     }
 
     /// Refuses a link that leaves targets without a source, or that moves nothing at all.
     fn check_coverage(&self, plans: &Plans) -> Result<()> {
-        let incoming = || self.inflows.iter().flatten().map(|checked| (checked, &plans[&checked.id].intake.coverage));
-        let mut counts: Vec<_> = incoming().map(|(_, mine)| [mine.covered as i64, mine.uncovered as i64]).collect();
+        let incoming = || {
+            self.inflows
+                .iter()
+                .flatten()
+                .map(|checked| (checked, &plans[&checked.id].intake.coverage))
+        };
+        let mut counts: Vec<_> =
+            incoming().map(|(_, mine)| [mine.covered as i64, mine.uncovered as i64]).collect();
         self.net.add_up(Scope::Block, counts.as_flattened_mut())?;
         let checked = incoming().zip(counts).try_for_each(|((checked, mine), [covered, uncovered])| {
             let (what, cause) = match (&mine.example, checked.link.outside) {
@@ -163,16 +193,23 @@ impl<'a> Wiring<'a> {
             }
             if link.to.block == net.block {
                 let field = self.registry.fields[&link.to.field].clone();
-                let custom = if let Transfer::Custom(name) = &link.transfer { Some(name.clone()) } else { None };
-                let treatment = Treatment { writes: checked.writes, resampling: checked.resampling(), custom };
-                ends.inlets.insert(*id, Inlet::new(net, field, intake, treatment, checked.arriving())?);
+                let custom = if let Transfer::Custom(name) = &link.transfer {
+                    Some(name.clone())
+                } else {
+                    None
+                };
+                let treatment =
+                    Treatment { writes: checked.writes, resampling: checked.resampling(), custom };
+                ends.inlets
+                    .insert(*id, Inlet::new(net, field, intake, treatment, checked.arriving())?);
             }
         }
         Ok(ends)
     }
 
     fn surroundings(&self, geography: &Geography, ends: &Ends) -> Surroundings {
-        let claims = ends.inlets.values().map(|inlet| (inlet.field.clone(), inlet.intake.clone())).collect();
+        let claims =
+            ends.inlets.values().map(|inlet| (inlet.field.clone(), inlet.intake.clone())).collect();
         let linked = self.inflows.iter().filter_map(|inflow| {
             let atlas = geography.atlases.get(&atlas_grids(inflow))?;
             Some((ends.inlets[&inflow[0].id].field.storage().clone(), atlas.clone()))

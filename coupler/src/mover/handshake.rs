@@ -19,17 +19,24 @@ use crate::error::Result;
 use crate::net::{Net, Request, Scope, tag};
 
 /// The routes on which two ranks signal each other, each with an inbox of its own.
-const SIGNALLED: [(Route, bool); 5] =
-    [(Route::Split, false), (Route::Push, false), (Route::Pull, false), (Route::Ring, false), (Route::Ring, true)];
+const SIGNALLED: [(Route, bool); 5] = [
+    (Route::Split, false),
+    (Route::Push, false),
+    (Route::Pull, false),
+    (Route::Ring, false),
+    (Route::Ring, true),
+];
 
 /// This rank's end of a link.
 pub(crate) struct Port<'a> {
     pub storage: Arc<Storage>,
     pub batches: &'a Batches,
-    /// The place of a piece's lowest target item, or of its source. It gets the piece's position
-    /// among all of `batches`.
-    pub place: Box<dyn Fn(usize, &Piece) -> Place + 'a>,
+    pub place: Box<Locate<'a>>,
 }
+
+/// The place of a piece's lowest target item, or of its source. It gets the piece's position among
+/// all of its port's.
+type Locate<'a> = dyn Fn(usize, &Piece) -> Place + 'a;
 
 /// One link's part in an exchange.
 pub(crate) struct Cargo<'a> {
@@ -81,7 +88,10 @@ type Notes = BTreeMap<Rank, Vec<Note>>;
 
 /// Opens the channels of `orders`, together with all other ranks of the scope.
 pub(crate) fn connect(net: &Net, scope: Scope, orders: &[Order<'_>]) -> Result<Vec<Exchange>> {
-    let mut sides = net.agree(scope, orders.iter().map(|order| Side::new(net, order)).collect::<Result<Vec<_>>>())?;
+    let mut sides = net.agree(
+        scope,
+        orders.iter().map(|order| Side::new(net, order)).collect::<Result<Vec<_>>>(),
+    )?;
     let write_all = |sides: &[Side<'_>]| {
         let mut notes = Notes::new();
         for (number, side) in sides.iter().enumerate() {
@@ -109,11 +119,18 @@ pub(crate) fn connect(net: &Net, scope: Scope, orders: &[Order<'_>]) -> Result<V
 struct Side<'a> {
     net: &'a Net,
     order: &'a Order<'a>,
-    /// For sending and for receiving, each peer's number and the links shared with it, each with
-    /// the position of its first piece for that peer.
-    peers: [BTreeMap<Rank, (usize, Vec<(&'a Cargo<'a>, usize)>)>; 2],
+    /// The peers that this rank sends to, and those that it receives from.
+    peers: [BTreeMap<Rank, Contact<'a>>; 2],
     inboxes: Rc<Mapping>,
     exchange: Exchange,
+}
+
+/// A peer in one direction.
+struct Contact<'a> {
+    /// Its place among the inboxes.
+    number: usize,
+    /// The links shared with it, each with the position of its first piece for this peer.
+    links: Vec<(&'a Cargo<'a>, usize)>,
 }
 
 impl Cargo<'_> {
@@ -134,44 +151,65 @@ struct Leg<'a> {
 impl Leg<'_> {
     fn moves(&self) -> impl Iterator<Item = Move> {
         let places = self.source.places.iter().zip(&self.target.places);
-        let moves = |(piece, (from, to)): (_, (&Place, &Place))| Move::of_piece(piece, &self.cargo.values, *from, *to);
+        let moves = |(piece, (from, to)): (_, (&Place, &Place))| {
+            Move::of_piece(piece, &self.cargo.values, *from, *to)
+        };
         self.pieces.iter().zip(places).flat_map(moves)
     }
 }
 
 impl<'a> Side<'a> {
     fn new(net: &'a Net, order: &'a Order<'a>) -> Result<Self> {
-        let mut count = 0;
+        let mut numbers = 0..;
         let peers = [Half::Pack, Half::Unpack].map(|half| {
             let mut peers = BTreeMap::new();
             for cargo in &order.cargo {
                 let mut first = 0;
                 for (&peer, pieces) in cargo.port(half).into_iter().flat_map(|port| port.batches) {
-                    let new = || (std::mem::replace(&mut count, count + 1), Vec::new());
-                    peers.entry(peer).or_insert_with(new).1.push((cargo, first));
+                    let new =
+                        || Contact { number: numbers.next().expect("endless"), links: Vec::new() };
+                    peers.entry(peer).or_insert_with(new).links.push((cargo, first));
                     first += pieces.len();
                 }
             }
             peers
         });
-        let inboxes = Rc::new(net.home.arena.allocate(count * SIGNALLED.len() * INBOX_BYTES)?);
+        let inboxes =
+            Rc::new(net.home.arena.allocate(numbers.start * SIGNALLED.len() * INBOX_BYTES)?);
         Ok(Self { net, order, peers, inboxes, exchange: Exchange::default() })
     }
 
     fn note(&self, order: usize, half: Half, peer: Rank) -> Note {
-        let (number, links) = &self.peers[half as usize][&peer];
+        let Contact { number, links } = &self.peers[half as usize][&peer];
         let line = |&(cargo, first): &(&Cargo<'_>, usize)| {
             let port = cargo.port(half).expect("it has pieces for the peer");
-            let places = (first..).zip(&*port.batches[&peer]).map(|(n, piece)| (port.place)(n, piece)).collect();
-            Line { id: cargo.id, extent: port.storage.extent(), places, buffered: cargo.buffered, route: None }
+            let places = (first..)
+                .zip(&*port.batches[&peer])
+                .map(|(n, piece)| (port.place)(n, piece))
+                .collect();
+            Line {
+                id: cargo.id,
+                extent: port.storage.extent(),
+                places,
+                buffered: cargo.buffered,
+                route: None,
+            }
         };
         let inboxes = (self.inboxes.extent(), number * SIGNALLED.len() * INBOX_BYTES);
         let is_neighbour = self.net.node.peer(peer).is_some();
-        Note { order, is_neighbour, inboxes, rings: [None; 2], lines: links.iter().map(line).collect() }
+        Note {
+            order,
+            is_neighbour,
+            inboxes,
+            rings: [None; 2],
+            lines: links.iter().map(line).collect(),
+        }
     }
 
     fn offers(&self, order: usize) -> impl Iterator<Item = (Rank, Note)> {
-        self.peers[Half::Pack as usize].keys().map(move |&peer| (peer, self.note(order, Half::Pack, peer)))
+        self.peers[Half::Pack as usize]
+            .keys()
+            .map(move |&peer| (peer, self.note(order, Half::Pack, peer)))
     }
 
     /// The receiver's step: chooses the routes, opens its ends, and answers.
@@ -197,9 +235,17 @@ impl<'a> Side<'a> {
     }
 
     /// Opens this rank's end of each channel with `peer`, and returns the rings that it made.
-    fn open(&mut self, half: Half, peer: Rank, offer: &Note, reply: &Note) -> Result<[Option<Extent>; 2]> {
+    fn open(
+        &mut self,
+        half: Half,
+        peer: Rank,
+        offer: &Note,
+        reply: &Note,
+    ) -> Result<[Option<Extent>; 2]> {
         let mut channels = BTreeMap::<_, Vec<_>>::new();
-        for ((&(cargo, _), source), target) in self.peers[half as usize][&peer].1.iter().zip(&offer.lines).zip(&reply.lines) {
+        for ((&(cargo, _), source), target) in
+            self.peers[half as usize][&peer].links.iter().zip(&offer.lines).zip(&reply.lines)
+        {
             let port = cargo.port(half).expect("it has pieces for the peer");
             let route = target.route.expect("the receiver has chosen");
             let leg = Leg { cargo, port, pieces: &port.batches[&peer], source, target };
@@ -210,26 +256,44 @@ impl<'a> Side<'a> {
         for (kind @ (route, buffered), legs) in channels {
             let about = (legs[0].cargo.link, peer);
             if half == Half::Unpack {
-                self.exchange.traffic.extend(legs.iter().filter_map(|leg| self.traffic(leg, route)));
+                self.exchange
+                    .traffic
+                    .extend(legs.iter().filter_map(|leg| traffic(self.net, leg, route)));
             }
             match route {
-                Route::Local if half == Half::Unpack => self.exchange.local.extend(legs.iter().map(local)),
+                Route::Local if half == Half::Unpack => {
+                    self.exchange.local.extend(legs.iter().map(local))
+                }
                 Route::Local => {}
                 Route::Split | Route::Push | Route::Pull => {
                     let signal = self.signal(kind, peer, mine, theirs)?;
                     let copies = copies(&legs, half, route, &signal)?;
-                    self.exchange.shared.push(Shared::new(copies, signal, route, half == Half::Unpack, about));
+                    self.exchange.shared.push(Shared::new(
+                        copies,
+                        signal,
+                        route,
+                        half == Half::Unpack,
+                        about,
+                    ));
                 }
                 Route::Ring | Route::Mpi => {
                     let load = load(&legs, half, route, buffered);
                     let (depth, bytes) = load.buffers(route);
-                    let allocate = || Ok::<_, crate::Error>(Spot(Rc::new(self.net.home.arena.allocate(depth * bytes)?), 0));
+                    let allocate = || {
+                        Ok::<_, crate::Error>(Spot(
+                            Rc::new(self.net.home.arena.allocate(depth * bytes)?),
+                            0,
+                        ))
+                    };
                     let carrier = if route == Route::Mpi {
                         let tag = tag::DATA + 2 * self.order.number as i32 + i32::from(buffered);
                         let requests = (0..depth).map(|_| Request::NONE).collect();
                         Carrier::Mpi { tag, buffers: allocate()?, requests }
                     } else {
-                        let (signal, ring) = (self.signal(kind, peer, mine, theirs)?, &mut rings[usize::from(buffered)]);
+                        let (signal, ring) = (
+                            self.signal(kind, peer, mine, theirs)?,
+                            &mut rings[usize::from(buffered)],
+                        );
                         let buffers = match *ring {
                             Some(extent) => Spot(signal.peer.map(extent)?, 0),
                             None => allocate()?,
@@ -248,24 +312,36 @@ impl<'a> Side<'a> {
         Ok(rings)
     }
 
-    fn signal(&self, kind: (Route, bool), rank: Rank, mine: &Note, theirs: &Note) -> Result<Signal> {
+    fn signal(
+        &self,
+        kind: (Route, bool),
+        rank: Rank,
+        mine: &Note,
+        theirs: &Note,
+    ) -> Result<Signal> {
         let peer = self.net.node.peer(rank).expect("the route is for neighbours").clone();
-        let offset = INBOX_BYTES * SIGNALLED.iter().position(|each| *each == kind).expect("a shared route");
+        let offset =
+            INBOX_BYTES * SIGNALLED.iter().position(|each| *each == kind).expect("a shared route");
         let theirs = Spot(peer.map(theirs.inboxes.0)?, theirs.inboxes.1 + offset);
         Ok(Signal { mine: Spot(self.inboxes.clone(), mine.inboxes.1 + offset), theirs, peer })
     }
+}
 
-    fn traffic(&self, leg: &Leg<'_>, route: Route) -> Option<Traffic> {
-        let items: usize = leg.pieces.iter().map(|piece| piece.items.len()).sum();
-        let bytes = items * leg.cargo.values.extras().iter().product::<usize>() * leg.cargo.types.0.size();
-        Some(Traffic { link: self.net.case.link_name(leg.cargo.link?), route, bytes })
-    }
+fn traffic(net: &Net, leg: &Leg<'_>, route: Route) -> Option<Traffic> {
+    let items: usize = leg.pieces.iter().map(|piece| piece.items.len()).sum();
+    let bytes =
+        items * leg.cargo.values.extras().iter().product::<usize>() * leg.cargo.types.0.size();
+    Some(Traffic { link: net.case.link_name(leg.cargo.link?), route, bytes })
 }
 
 fn local(leg: &Leg<'_>) -> Local {
     let Cargo { source, types, action, .. } = leg.cargo;
     let source = source.as_ref().expect("this rank is the sender too").storage.clone();
-    Local { program: Program::new(*types, leg.moves()), ends: [source, leg.port.storage.clone()], action: *action }
+    Local {
+        program: Program::new(*types, leg.moves()),
+        ends: [source, leg.port.storage.clone()],
+        action: *action,
+    }
 }
 
 /// The copies that this rank can do on a one-copy route.

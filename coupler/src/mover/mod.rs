@@ -51,7 +51,9 @@ impl Exchange {
             return Ok(());
         }
         self.posted.iter_mut().for_each(Stream::begin);
-        net.wait(|| self.posted.iter_mut().fold(Poll::Done, |all, stream| all.and(stream.poll(net))))
+        net.wait(|| {
+            self.posted.iter_mut().fold(Poll::Done, |all, stream| all.and(stream.poll(net)))
+        })
     }
 
     /// Sends the other sources and fills every target.
@@ -60,8 +62,10 @@ impl Exchange {
         self.streams.iter_mut().for_each(Stream::begin);
         let mut local = self.local.iter();
         net.wait(|| {
-            let streams = self.streams.iter_mut().fold(Poll::Done, |all, stream| all.and(stream.poll(net)));
-            let remote = self.shared.iter_mut().fold(streams, |all, shared| all.and(shared.poll(net)));
+            let streams =
+                self.streams.iter_mut().fold(Poll::Done, |all, stream| all.and(stream.poll(net)));
+            let remote =
+                self.shared.iter_mut().fold(streams, |all, shared| all.and(shared.poll(net)));
             // Local copies wait for a moment when they hold no peer up.
             let next = if remote == Poll::Progress { None } else { local.next() };
             let Some(Local { program, ends: [from, to], action }) = next else { return remote };

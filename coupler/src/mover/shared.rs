@@ -52,7 +52,13 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub fn new(copies: Vec<Copy>, signal: Signal, route: Route, is_receiver: bool, (link, peer): (Option<LinkId>, Rank)) -> Self {
+    pub fn new(
+        copies: Vec<Copy>,
+        signal: Signal,
+        route: Route,
+        is_receiver: bool,
+        (link, peer): (Option<LinkId>, Rank),
+    ) -> Self {
         let chunks = copies.iter().map(|copy| copy.program.chunks()).sum();
         let idle = Poll::Idle { link, peer: Some(peer), on_mpi: false };
         Self { copies, chunks, signal, route, is_receiver, idle, round: 0, state: State::Done }
@@ -94,11 +100,12 @@ impl Shared {
         }
         // Each rank has its first share by right, which is all that a small copy has.
         let shares = (self.chunks / 2).clamp(2, MAX_SHARES);
-        let is_mine = claimed == 0 || (shares > 2 && {
-            // A round adds one for each share to be won, and one for each rank's last try.
-            let tries = self.signal.claims(self.is_receiver).fetch_add(1, Relaxed);
-            tries % (shares as u64) < shares as u64 - 2
-        });
+        let is_mine = claimed == 0
+            || (shares > 2 && {
+                // A round adds one for each share to be won, and one for each rank's last try.
+                let tries = self.signal.claims(self.is_receiver).fetch_add(1, Relaxed);
+                tries % (shares as u64) < shares as u64 - 2
+            });
         let share = if self.is_receiver { claimed } else { shares - 1 - claimed };
         let edge = |share: usize| (self.chunks * share).div_ceil(shares);
         is_mine.then(|| edge(share)..edge(share + 1))
@@ -109,7 +116,11 @@ impl Shared {
             let here = chunks.start.min(program.chunks())..chunks.end.min(program.chunks());
             chunks = chunks.start - here.start..chunks.end - here.end;
             let theirs = [AtomicPtr::new(theirs.start())];
-            let (from, to) = if self.is_receiver { (&theirs[..], mine.bases()) } else { (mine.bases(), &theirs[..]) };
+            let (from, to) = if self.is_receiver {
+                (&theirs[..], mine.bases())
+            } else {
+                (mine.bases(), &theirs[..])
+            };
             // SAFETY: the program was made for these two storages. Both ranks are inside the
             // exchange with their loans, and each chunk is claimed by one of them.
             unsafe { program.run_chunks(here, from, to, *action, &net.home.threads) };

@@ -59,7 +59,10 @@ impl Load {
     pub fn buffers(&self, route: Route) -> (usize, usize) {
         let holds_all = self.buffered && (route == Route::Ring || self.half == Half::Pack);
         let largest = self.segments.iter().map(|segment| segment.bytes).max().unwrap_or(0);
-        (self.segments.len().min(if holds_all { usize::MAX } else { DEPTH }), largest.next_multiple_of(128))
+        (
+            self.segments.len().min(if holds_all { usize::MAX } else { DEPTH }),
+            largest.next_multiple_of(128),
+        )
     }
 }
 
@@ -79,7 +82,8 @@ impl Stream {
         if self.done == self.due {
             return if self.load.buffered { Poll::Done } else { self.flush() };
         }
-        let has_moved = if self.load.half == Half::Pack { self.send(net) } else { self.receive(net) };
+        let has_moved =
+            if self.load.half == Half::Pack { self.send(net) } else { self.receive(net) };
         if has_moved { Poll::Progress } else { self.idle }
     }
 
@@ -98,7 +102,10 @@ impl Stream {
         if !is_free {
             return false;
         }
-        let (data, bytes) = (self.in_place(next).unwrap_or_else(|| self.convey(next, net)), self.segment(next).bytes);
+        let (data, bytes) = (
+            self.in_place(next).unwrap_or_else(|| self.convey(next, net)),
+            self.segment(next).bytes,
+        );
         self.done += 1;
         match &mut self.carrier {
             Carrier::Ring(signal, _) => signal.tell(self.done),
@@ -113,7 +120,9 @@ impl Stream {
 
     fn receive(&mut self, net: &Net) -> bool {
         let (next, slot) = (self.done, self.slot(self.done));
-        while matches!(self.carrier, Carrier::Mpi { .. }) && self.asked < self.due.min(next + self.depth as u64) {
+        while matches!(self.carrier, Carrier::Mpi { .. })
+            && self.asked < self.due.min(next + self.depth as u64)
+        {
             let (slot, bytes) = (self.slot(self.asked), self.segment(self.asked).bytes);
             let data = self.in_place(self.asked).unwrap_or_else(|| self.buffer(self.asked));
             if let Carrier::Mpi { tag, requests, .. } = &mut self.carrier {
@@ -154,7 +163,9 @@ impl Stream {
 
     /// The address of a segment in the field, if MPI may use it there.
     fn in_place(&self, count: u64) -> Option<*mut u8> {
-        let (Carrier::Mpi { .. }, [(link, program)]) = (&self.carrier, &self.segment(count).programs[..]) else {
+        let (Carrier::Mpi { .. }, [(link, program)]) =
+            (&self.carrier, &self.segment(count).programs[..])
+        else {
             return None;
         };
         let ((storage, action), (from, to)) = (&self.load.ends[*link], program.as_run()?);

@@ -60,7 +60,12 @@ impl Net {
     }
 
     /// The value that `root`, a rank of the scope, gives. The others give none.
-    pub fn broadcast<T: Serialize + DeserializeOwned>(&self, scope: Scope, root: Rank, value: Option<&T>) -> Result<T> {
+    pub fn broadcast<T: Serialize + DeserializeOwned>(
+        &self,
+        scope: Scope,
+        root: Rank,
+        value: Option<&T>,
+    ) -> Result<T> {
         let send = |mut bytes: Vec<u8>| {
             // SAFETY: `complete` keeps the vector.
             self.complete(unsafe { self.comm(scope).start_broadcast(&mut bytes, root) }, bytes)
@@ -72,25 +77,45 @@ impl Net {
     }
 
     /// Every rank's value, in order of rank.
-    pub fn gather<T: Serialize + DeserializeOwned>(&self, scope: Scope, value: &T) -> Result<Vec<T>> {
+    pub fn gather<T: Serialize + DeserializeOwned>(
+        &self,
+        scope: Scope,
+        value: &T,
+    ) -> Result<Vec<T>> {
         self.gather_on(self.comm(scope), value)
     }
 
-    pub(super) fn gather_on<T: Serialize + DeserializeOwned>(&self, comm: &Comm, value: &T) -> Result<Vec<T>> {
+    pub(super) fn gather_on<T: Serialize + DeserializeOwned>(
+        &self,
+        comm: &Comm,
+        value: &T,
+    ) -> Result<Vec<T>> {
         let mine = encode(value);
         let (len, mut lens) = (vec![check_size(mine.len())? as i32], vec![0; comm.size()]);
         // SAFETY: `complete` keeps the vectors.
-        let (_, lens) = self.complete(unsafe { comm.start_gather_even(&len, &mut lens) }, (len, lens))?;
+        let (_, lens) =
+            self.complete(unsafe { comm.start_gather_even(&len, &mut lens) }, (len, lens))?;
         let mut all = vec![0; check_size(lens.iter().map(|&len| len as usize).sum())?];
-        let starts: Vec<_> = lens.iter().scan(0, |end, len| Some(std::mem::replace(end, *end + len))).collect();
+        let starts: Vec<_> =
+            lens.iter().scan(0, |end, len| Some(std::mem::replace(end, *end + len))).collect();
         // SAFETY: as above.
         let request = unsafe { comm.start_gather(&mine, &mut all, &lens, &starts) };
         let (_, all, lens, starts) = self.complete(request, (mine, all, lens, starts))?;
-        starts.iter().zip(lens).map(|(&start, len)| decode(&all[start as usize..][..len as usize])).collect()
+        starts
+            .iter()
+            .zip(lens)
+            .map(|(&start, len)| decode(&all[start as usize..][..len as usize]))
+            .collect()
     }
 
     /// Combines integers over the scope in place. `scratch` keeps its room for the next call.
-    fn combine(&self, scope: Scope, values: &mut [i64], how: Combine, scratch: &mut Vec<i64>) -> Result<()> {
+    fn combine(
+        &self,
+        scope: Scope,
+        values: &mut [i64],
+        how: Combine,
+        scratch: &mut Vec<i64>,
+    ) -> Result<()> {
         if values.is_empty() || self.comm(scope).size() == 1 {
             return Ok(());
         }
@@ -125,7 +150,11 @@ impl Net {
 
     /// Delivers values to the ranks that they are for, which need not know who writes to them.
     /// If a rank brings an error, all return one, and the first such rank's is the cause.
-    pub fn mail<T: Serialize + DeserializeOwned>(&self, scope: Scope, outbox: Result<BTreeMap<Rank, T>>) -> Result<BTreeMap<Rank, T>> {
+    pub fn mail<T: Serialize + DeserializeOwned>(
+        &self,
+        scope: Scope,
+        outbox: Result<BTreeMap<Rank, T>>,
+    ) -> Result<BTreeMap<Rank, T>> {
         let mut inbox = BTreeMap::new();
         let letters = outbox.and_then(|mut outbox| {
             inbox.extend(outbox.remove_entry(&self.rank));
@@ -133,10 +162,14 @@ impl Net {
             letters.iter().try_for_each(|(_, bytes)| check_size(bytes.len()).map(drop))?;
             Ok(letters)
         });
-        let (letters, error) = letters.map_or_else(|error| (Vec::new(), Some(error)), |letters| (letters, None));
-        let (arrived, failed) = self.deliver(scope, letters, error.is_some())?;
+        let (letters, error) =
+            letters.map_or_else(|error| (Vec::new(), Some(error)), |letters| (letters, None));
+        let (arrived, failed) = match self.deliver(scope, letters, error.is_some()) {
+            Ok(delivered) => delivered,
+            Err(interrupted) => return Err(error.unwrap_or(interrupted)),
+        };
         if let Some(failed) = failed {
-            return Err(self.spread(scope, failed, error)?);
+            return Err(self.spread(scope, failed, error));
         }
         for (from, bytes) in arrived {
             inbox.insert(from, decode(&bytes)?);
@@ -146,7 +179,12 @@ impl Net {
 
     /// A rank joins a reduction once all its letters have been taken, so when that reduction ends
     /// nothing is on its way. It also finds the first rank of the scope that failed.
-    fn deliver(&self, scope: Scope, letters: Letters, has_failed: bool) -> Result<(Letters, Option<Rank>)> {
+    fn deliver(
+        &self,
+        scope: Scope,
+        letters: Letters,
+        has_failed: bool,
+    ) -> Result<(Letters, Option<Rank>)> {
         // A quick rank can be one round ahead of a slow one, but not two.
         let round = &self.rounds[scope as usize];
         let tag = tag::MAIL + 2 * scope as i32 + i32::from(round.replace(round.get() ^ 1));
@@ -154,13 +192,17 @@ impl Net {
         let mut votes = vec![if has_failed { -i64::from(comm.rank().0) } else { i64::MIN }; 2];
         let (mut arrived, mut vote) = (Letters::new(), None);
         // SAFETY: all these buffers are on the heap, and are leaked if the wait fails.
-        let send = |(to, bytes): &(Rank, Vec<u8>)| unsafe { self.job.start_send(bytes.as_ptr(), bytes.len(), *to, tag, true) };
-        let (mut sends, mut receives): (Vec<_>, Vec<Request>) = (letters.iter().map(send).collect(), Vec::new());
+        let send = |(to, bytes): &(Rank, Vec<u8>)| unsafe {
+            self.job.start_send(bytes.as_ptr(), bytes.len(), *to, tag, true)
+        };
+        let (mut sends, mut receives): (Vec<_>, Vec<Request>) =
+            (letters.iter().map(send).collect(), Vec::new());
         let outcome = self.wait(|| {
             if let Some((from, len)) = self.job.probe(tag) {
                 let mut bytes = vec![0; len];
                 // SAFETY: as above.
-                receives.push(unsafe { self.job.start_receive(bytes.as_mut_ptr(), len, from, tag) });
+                receives
+                    .push(unsafe { self.job.start_receive(bytes.as_mut_ptr(), len, from, tag) });
                 arrived.push((from, bytes));
                 return Poll::Progress;
             }
@@ -171,7 +213,8 @@ impl Net {
             }
             let (mine, all) = votes.split_at_mut(1);
             // SAFETY: as above.
-            let vote = vote.get_or_insert_with(|| unsafe { comm.start_reduce(mine, all, Combine::Max) });
+            let vote =
+                vote.get_or_insert_with(|| unsafe { comm.start_reduce(mine, all, Combine::Max) });
             if vote.is_done() && receives.is_empty() { Poll::Done } else { Poll::COLLECTIVE }
         });
         if let Err(error) = outcome {
@@ -182,12 +225,15 @@ impl Net {
     }
 
     /// The error that this rank returns when `failed`, a rank of the scope, was the first to fail.
-    fn spread(&self, scope: Scope, failed: Rank, mine: Option<Error>) -> Result<Error> {
+    fn spread(&self, scope: Scope, failed: Rank, mine: Option<Error>) -> Error {
         let mine = mine.filter(|_| self.comm(scope).rank() == failed);
-        let message: String = self.broadcast(scope, failed, mine.as_ref().map(Error::to_string).as_ref())?;
+        let message = self.broadcast(scope, failed, mine.as_ref().map(Error::to_string).as_ref());
         let rank = if scope == Scope::Job { failed } else { self.block_ranks()[failed.0 as usize] };
-        let headline = message.lines().next().unwrap_or_default();
-        Ok(mine.unwrap_or_else(|| Error::of_partner(format!("{} reports: {headline}", self.describe(rank)))))
+        mine.unwrap_or_else(|| {
+            let message = message.unwrap_or_else(|interrupted| interrupted.to_string());
+            let headline = message.lines().next().unwrap_or_default();
+            Error::of_partner(format!("{} reports: {headline}", self.describe(rank)))
+        })
     }
 }
 

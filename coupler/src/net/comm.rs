@@ -29,7 +29,9 @@ pub(crate) enum Combine {
 /// Initialises MPI unless the solver has, and says whether it did.
 pub(super) fn initialise() -> Result<bool> {
     if mpi::is_finalized() {
-        return Err(Error::new("cannot join: MPI has been finalised, and a process joins only once"));
+        return Err(Error::new(
+            "cannot join: MPI has been finalised, and a process joins only once",
+        ));
     }
     let is_ours = !mpi::is_initialized();
     if is_ours {
@@ -126,7 +128,13 @@ impl Comm {
         let (mut found, mut status, mut bytes) = (0, MaybeUninit::uninit(), 0);
         // SAFETY: MPI fills in the status where it finds a message.
         unsafe {
-            ffi::MPI_Iprobe(ffi::RSMPI_ANY_SOURCE, tag, self.raw(), &mut found, status.as_mut_ptr());
+            ffi::MPI_Iprobe(
+                ffi::RSMPI_ANY_SOURCE,
+                tag,
+                self.raw(),
+                &mut found,
+                status.as_mut_ptr(),
+            );
             (found != 0).then(|| {
                 ffi::MPI_Get_count(status.as_ptr(), ffi::RSMPI_UINT8_T, &mut bytes);
                 (Rank(status.assume_init().MPI_SOURCE as u32), bytes as usize)
@@ -138,18 +146,47 @@ impl Comm {
 /// Each of these needs its memory to stay valid, and untouched, until its request is done.
 impl Comm {
     /// With `until_received`, the request is done only once the receiver has taken the message.
-    pub unsafe fn start_send(&self, data: *const u8, bytes: usize, to: Rank, tag: i32, until_received: bool) -> Request {
+    pub unsafe fn start_send(
+        &self,
+        data: *const u8,
+        bytes: usize,
+        to: Rank,
+        tag: i32,
+        until_received: bool,
+    ) -> Request {
         let send = if until_received { ffi::MPI_Issend } else { ffi::MPI_Isend };
         // SAFETY: by the caller's promise.
         start(|request| unsafe {
-            send(data.cast(), count(bytes), ffi::RSMPI_UINT8_T, to.0 as c_int, tag, self.raw(), request)
+            send(
+                data.cast(),
+                count(bytes),
+                ffi::RSMPI_UINT8_T,
+                to.0 as c_int,
+                tag,
+                self.raw(),
+                request,
+            )
         })
     }
 
-    pub unsafe fn start_receive(&self, data: *mut u8, bytes: usize, from: Rank, tag: i32) -> Request {
+    pub unsafe fn start_receive(
+        &self,
+        data: *mut u8,
+        bytes: usize,
+        from: Rank,
+        tag: i32,
+    ) -> Request {
         // SAFETY: by the caller's promise.
         start(|request| unsafe {
-            ffi::MPI_Irecv(data.cast(), count(bytes), ffi::RSMPI_UINT8_T, from.0 as c_int, tag, self.raw(), request)
+            ffi::MPI_Irecv(
+                data.cast(),
+                count(bytes),
+                ffi::RSMPI_UINT8_T,
+                from.0 as c_int,
+                tag,
+                self.raw(),
+                request,
+            )
         })
     }
 
@@ -161,8 +198,14 @@ impl Comm {
         })
     }
 
-    pub(super) unsafe fn start_reduce(&self, mine: &[i64], all: &mut [i64], how: Combine) -> Request {
-        let (len, mine, all) = (count(all.len()), mine[..all.len()].as_ptr().cast(), all.as_mut_ptr().cast());
+    pub(super) unsafe fn start_reduce(
+        &self,
+        mine: &[i64],
+        all: &mut [i64],
+        how: Combine,
+    ) -> Request {
+        let (len, mine, all) =
+            (count(all.len()), mine[..all.len()].as_ptr().cast(), all.as_mut_ptr().cast());
         // SAFETY: by the caller's promise.
         start(|request| unsafe {
             let op = match how {
@@ -178,17 +221,42 @@ impl Comm {
         let (len, mine, all) = (count(mine.len()), mine.as_ptr().cast(), all.as_mut_ptr().cast());
         // SAFETY: by the caller's promise.
         start(|request| unsafe {
-            ffi::MPI_Iallgather(mine, len, ffi::RSMPI_INT32_T, all, len, ffi::RSMPI_INT32_T, self.raw(), request)
+            ffi::MPI_Iallgather(
+                mine,
+                len,
+                ffi::RSMPI_INT32_T,
+                all,
+                len,
+                ffi::RSMPI_INT32_T,
+                self.raw(),
+                request,
+            )
         })
     }
 
     /// `all` has room for `lens[n]` bytes of rank n at `starts[n]`.
-    pub(super) unsafe fn start_gather(&self, mine: &[u8], all: &mut [u8], lens: &[c_int], starts: &[c_int]) -> Request {
+    pub(super) unsafe fn start_gather(
+        &self,
+        mine: &[u8],
+        all: &mut [u8],
+        lens: &[c_int],
+        starts: &[c_int],
+    ) -> Request {
         let (len, mine, all) = (count(mine.len()), mine.as_ptr().cast(), all.as_mut_ptr().cast());
         // SAFETY: by the caller's promise.
         start(|request| unsafe {
             let byte = ffi::RSMPI_UINT8_T;
-            ffi::MPI_Iallgatherv(mine, len, byte, all, lens.as_ptr(), starts.as_ptr(), byte, self.raw(), request)
+            ffi::MPI_Iallgatherv(
+                mine,
+                len,
+                byte,
+                all,
+                lens.as_ptr(),
+                starts.as_ptr(),
+                byte,
+                self.raw(),
+                request,
+            )
         })
     }
 }

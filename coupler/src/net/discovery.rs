@@ -16,7 +16,12 @@ use crate::error::{Error, Result};
 
 impl Net {
     /// Joins the job as part of `block`, whose ranks are those of `given` if the solver split them.
-    pub fn join(case: Case, block: BlockId, given: Option<&SimpleCommunicator>, page: Rc<Page>) -> Result<Self> {
+    pub fn join(
+        case: Case,
+        block: BlockId,
+        given: Option<&SimpleCommunicator>,
+        page: Rc<Page>,
+    ) -> Result<Self> {
         page.set_stage(Stage::Joining);
         let started_mpi = comm::initialise()?;
         let world = SimpleCommunicator::world();
@@ -26,7 +31,9 @@ impl Net {
         let mut members = vec![Vec::new(); case.blocks.len()];
         (0..).zip(&places).for_each(|(rank, (block, _))| members[block.0].push(Rank(rank)));
         members.iter_mut().for_each(|ranks| ranks.sort_by_key(|rank| places[rank.0 as usize].1));
-        if let Some((absent, _)) = case.blocks.iter().zip(&members).find(|(b, ranks)| b.joins && ranks.is_empty()) {
+        if let Some((absent, _)) =
+            case.blocks.iter().zip(&members).find(|(b, ranks)| b.joins && ranks.is_empty())
+        {
             let name = &absent.name;
             return Err(Error::new(format!(
                 "no rank of this MPI job is block {name}: start it in the same mpiexec line, with {BLOCK_VAR}={name}"
@@ -52,7 +59,14 @@ impl Net {
             members: members.into_iter().map(Into::into).collect(),
             node: Node::alone(bell),
             rounds: Default::default(),
-            case, block, rank, places, page, job, own, started_mpi,
+            case,
+            block,
+            rank,
+            places,
+            page,
+            job,
+            own,
+            started_mpi,
         };
         let on_node = net.job.on_node();
         let cards = net.gather_on(&on_node, &card)?;
@@ -66,8 +80,14 @@ impl Net {
 }
 
 /// The ranks of the world that join. Where some do not, only the case can say which.
-fn joining_ranks(case: &Case, block: BlockId, world: &SimpleCommunicator, page: &Page) -> Result<Vec<i32>> {
-    let (size, expected) = (world.size() as usize, case.blocks.iter().map(|block| block.ranks).sum());
+fn joining_ranks(
+    case: &Case,
+    block: BlockId,
+    world: &SimpleCommunicator,
+    page: &Page,
+) -> Result<Vec<i32>> {
+    let (size, expected) =
+        (world.size() as usize, case.blocks.iter().map(|block| block.ranks).sum());
     if page.is_watched() && size != expected {
         return Err(Error::new(format!(
             "{expected} ranks were started, but MPI here sees {size}: this program was built with another MPI than the mpiexec in use; rebuild it, or name its own with --mpiexec"
@@ -76,7 +96,8 @@ fn joining_ranks(case: &Case, block: BlockId, world: &SimpleCommunicator, page: 
     if case.blocks.iter().all(|block| block.joins) {
         return Ok((0..world.size()).collect());
     }
-    let blocks = (0..).zip(&case.blocks).flat_map(|(id, block)| std::iter::repeat_n(id, block.ranks));
+    let blocks =
+        (0..).zip(&case.blocks).flat_map(|(id, block)| std::iter::repeat_n(id, block.ranks));
     if size != expected || blocks.clone().nth(world.rank() as usize) != Some(block.0) {
         return Err(Error::new(
             "with a block that has `joins = false`, mpiexec must start the blocks in the order and with the `ranks` of the case file",
@@ -86,13 +107,22 @@ fn joining_ranks(case: &Case, block: BlockId, world: &SimpleCommunicator, page: 
 }
 
 /// Each rank's block, and a key that orders the ranks of a block.
-fn introduce(case: &Case, block: BlockId, job: &Comm, given: Option<&SimpleCommunicator>) -> Result<Vec<(BlockId, u32)>> {
+fn introduce(
+    case: &Case,
+    block: BlockId,
+    job: &Comm,
+    given: Option<&SimpleCommunicator>,
+) -> Result<Vec<(BlockId, u32)>> {
     let version = rustc_hash::FxBuildHasher.hash_one(env!("CARGO_PKG_VERSION"));
     let key = given.map_or(job.rank().0, |given| given.rank() as u32);
     let mine = [version, case.fingerprint(), block.0 as u64, key.into()];
     let mut all = vec![[0; 4]; job.size()];
     job.inner().all_gather_into(&mine[..], all.as_flattened_mut());
-    for (word, what) in ["were built with different versions of Seamline", "read different case files or overrides"].iter().enumerate() {
+    for (word, what) in
+        ["were built with different versions of Seamline", "read different case files or overrides"]
+            .iter()
+            .enumerate()
+    {
         if let Some(other) = all.iter().position(|theirs| theirs[word] != all[0][word]) {
             return Err(Error::new(format!("ranks 0 and {other} of the job {what}")));
         }

@@ -33,11 +33,13 @@ pub(super) struct Bell(Mapping);
 /// The ranks of this node.
 pub(crate) struct Node {
     pub(super) bell: Bell,
-    /// Each rank's card, and its memory once this rank has tried to open it.
-    peers: FxHashMap<Rank, (Card, OnceCell<Option<Rc<Peer>>>)>,
+    peers: FxHashMap<Rank, Neighbour>,
     /// How many cores this rank has to itself.
     pub(super) cores: f64,
 }
+
+/// A rank's card, and its memory once this rank has tried to open it.
+type Neighbour = (Card, OnceCell<Option<Rc<Peer>>>);
 
 /// A rank whose memory this one can map.
 pub(crate) struct Peer {
@@ -79,7 +81,9 @@ impl Card {
         let arena = match std::env::var_os(ROUTE_VAR) {
             Some(route) if route == "mpi" => None,
             Some(route) if !route.is_empty() => {
-                return Err(Error::new(format!("{ROUTE_VAR} is {route:?}, but can only be \"mpi\" or unset")));
+                return Err(Error::new(format!(
+                    "{ROUTE_VAR} is {route:?}, but can only be \"mpi\" or unset"
+                )));
             }
             _ => Some(arena.key()?),
         };
@@ -100,7 +104,8 @@ impl Node {
         let mut users = vec![0.0; CpuSet::MAX_CPU];
         cards.iter().flat_map(|card| &card.cores).for_each(|&core| users[core] += 1.0);
         let mine = cards.iter().find(|card| card.rank == rank).expect("a rank is on its own node");
-        let share = mine.cores.iter().map(|&core| 1.0 / users[core]).sum::<f64>() / mine.cores.len() as f64;
+        let share =
+            mine.cores.iter().map(|&core| 1.0 / users[core]).sum::<f64>() / mine.cores.len() as f64;
         // A container's quota may allow fewer cores than the mask does.
         let allowed = std::thread::available_parallelism().map_or(1, usize::from);
         self.cores = if mine.cores.is_empty() { 1.0 } else { share * allowed as f64 + 1e-6 };

@@ -108,12 +108,20 @@ impl Net {
             let waited = since.elapsed();
             if waited > PUBLISH && !std::mem::replace(&mut published, true) {
                 let place = peer.and_then(|peer| self.places.get(peer.0 as usize));
-                self.page.wait(Wait { link, block: place.map(|p| p.0), rank: place.map(|p| p.1 as usize) });
+                self.page.wait(Wait {
+                    link,
+                    block: place.map(|p| p.0),
+                    rank: place.map(|p| p.1 as usize),
+                });
             }
             if waited > COMPLAIN && !std::mem::replace(&mut complained, true) {
                 let whom = peer.map_or("other ranks".into(), |peer| self.describe(peer));
-                let what = link.map_or(String::new(), |link| format!(" on {}", self.case.link_name(link)));
-                eprintln!("seamline: block {} has waited {COMPLAIN:?} for {whom}{what}", self.name());
+                let what =
+                    link.map_or(String::new(), |link| format!(" on {}", self.case.link_name(link)));
+                eprintln!(
+                    "seamline: block {} has waited {COMPLAIN:?} for {whom}{what}",
+                    self.name()
+                );
             }
             // Short against the wait so far, so that sleeping adds little to it.
             self.node.bell.sleep((waited / 16).min(LONGEST_SLEEP[usize::from(on_mpi)]));

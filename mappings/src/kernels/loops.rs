@@ -24,7 +24,13 @@ pub(super) trait Isa {
 
     /// Transposes one tile, whose rows are `from_row` and `to_row` values apart.
     #[inline(always)]
-    unsafe fn tile<R: Rule>(rule: R, from: *const R::From, from_row: isize, to: *mut R::To, to_row: isize) {
+    unsafe fn tile<R: Rule>(
+        rule: R,
+        from: *const R::From,
+        from_row: isize,
+        to: *mut R::To,
+        to_row: isize,
+    ) {
         tile(rule, from, from_row, to, to_row);
     }
 }
@@ -40,7 +46,13 @@ pub(super) unsafe fn run<R: Rule, I: Isa>(job: &Job<'_>, rule: R) {
         ($ops:expr, $loops:expr, |$from:ident, $to:ident| $body:expr) => {
             for op in $ops {
                 let (from, to) = job.addresses::<R::From, R::To>(op);
-                nest($loops, from, to, #[inline(always)] |$from, $to| $body);
+                nest(
+                    $loops,
+                    from,
+                    to,
+                    #[inline(always)]
+                    |$from, $to| $body,
+                );
             }
         };
     }
@@ -58,10 +70,22 @@ pub(super) unsafe fn run<R: Rule, I: Isa>(job: &Job<'_>, rule: R) {
             (1, 1, count) if R::COPIES => each!(ops, outer, |from, to| {
                 I::copy(from.cast(), to.cast(), count * size_of::<R::To>(), job.streaming)
             }),
-            (1, 1, count) => each!(ops, outer, |from, to| strided(rule, from, to, Loop { count, from: 1, to: 1 })),
-            (-1, 1, count) => each!(ops, outer, |from, to| strided(rule, from, to, Loop { count, from: -1, to: 1 })),
+            (1, 1, count) => each!(ops, outer, |from, to| strided(
+                rule,
+                from,
+                to,
+                Loop { count, from: 1, to: 1 }
+            )),
+            (-1, 1, count) => each!(ops, outer, |from, to| strided(
+                rule,
+                from,
+                to,
+                Loop { count, from: -1, to: 1 }
+            )),
             _ => match transposed(shape) {
-                Some((across, outer)) => each!(ops, &outer, |from, to| transpose::<R, I>(rule, from, to, *row, across)),
+                Some((across, outer)) => {
+                    each!(ops, &outer, |from, to| transpose::<R, I>(rule, from, to, *row, across))
+                }
                 None => each!(ops, outer, |from, to| strided(rule, from, to, *row)),
             },
         }
@@ -82,7 +106,12 @@ fn transposed(shape: &Shape) -> Option<(Loop, [Loop; 5])> {
 }
 
 #[inline(always)]
-unsafe fn nest<S, T>(loops: &[Loop; 5], mut from: *const S, mut to: *mut T, body: impl Fn(*const S, *mut T)) {
+unsafe fn nest<S, T>(
+    loops: &[Loop; 5],
+    mut from: *const S,
+    mut to: *mut T,
+    body: impl Fn(*const S, *mut T),
+) {
     let [inner, middle, outer @ ..] = loops;
     let mut steps = [0; 3];
     loop {
@@ -123,13 +152,22 @@ unsafe fn strided<R: Rule>(rule: R, from: *const R::From, to: *mut R::To, row: L
 
 /// `row` runs along the target's rows, and `across` along the source's.
 #[inline(always)]
-unsafe fn transpose<R: Rule, I: Isa>(rule: R, mut from: *const R::From, mut to: *mut R::To, row: Loop, mut across: Loop) {
+unsafe fn transpose<R: Rule, I: Isa>(
+    rule: R,
+    mut from: *const R::From,
+    mut to: *mut R::To,
+    row: Loop,
+    mut across: Loop,
+) {
     if across.from < 0 {
         let last = across.count as isize - 1;
         (from, to, across.to) = (from.offset(-last), to.offset(last * across.to), -across.to);
     }
     let at = |a: usize, n: usize| {
-        (from.add(a).wrapping_offset(n as isize * row.from), to.offset(a as isize * across.to).add(n))
+        (
+            from.add(a).wrapping_offset(n as isize * row.from),
+            to.offset(a as isize * across.to).add(n),
+        )
     };
     let (tiled_rows, tiled) = (across.count / TILE * TILE, row.count / TILE * TILE);
     for a in (0..tiled_rows).step_by(TILE) {
@@ -146,10 +184,17 @@ unsafe fn transpose<R: Rule, I: Isa>(rule: R, mut from: *const R::From, mut to: 
 }
 
 #[inline(always)]
-pub(super) unsafe fn tile<R: Rule>(rule: R, from: *const R::From, from_row: isize, to: *mut R::To, to_row: isize) {
-    let rows: [[R::From; TILE]; TILE] = from_fn(|n| from.offset(n as isize * from_row).cast::<[R::From; TILE]>().read());
+pub(super) unsafe fn tile<R: Rule>(
+    rule: R,
+    from: *const R::From,
+    from_row: isize,
+    to: *mut R::To,
+    to_row: isize,
+) {
+    let rows: [[R::From; TILE]; TILE] =
+        from_fn(|n| from.offset(n as isize * from_row).cast::<[R::From; TILE]>().read());
     for a in 0..TILE {
-        let column: [R::From; TILE] = from_fn(|n| rows[n][a]);
+        let column = rows.map(|row| row[a]);
         short_row::<R, TILE>(rule, column.as_ptr(), to.offset(a as isize * to_row));
     }
 }

@@ -65,7 +65,9 @@ pub(crate) unsafe fn replay(job: &Job<'_>, types: (DataType, DataType), action: 
     for ops in job.ops.chunk_by(|a, b| !is_mixed || negates(a) == negates(b)) {
         let sign = if negates(&ops[0]) { -1.0 } else { 1.0 };
         let action = match action {
-            Action::Set(Affine { scale, offset }) => Action::Set(Affine { scale: sign * scale, offset }),
+            Action::Set(Affine { scale, offset }) => {
+                Action::Set(Affine { scale: sign * scale, offset })
+            }
             Action::Add(scale) => Action::Add(sign * scale),
         };
         // SAFETY: by the caller's promise.
@@ -87,7 +89,9 @@ unsafe fn choose_rule(job: &Job<'_>, types: (DataType, DataType), action: Action
             ((F64, F32), Action::Set(affine)) => run(job, Scale::<f64, f32>::new(affine)),
             ((F32, F64), Action::Set(affine)) => run(job, Scale::<f32, f64>::new(affine)),
             ((F32, F32), Action::Set(affine)) => run(job, Scale::<f32, f32>::new(affine)),
-            ((from, to), Action::Add(1.0)) if from == to => with_type!(to, T => run(job, Plus::<T>::new())),
+            ((from, to), Action::Add(1.0)) if from == to => {
+                with_type!(to, T => run(job, Plus::<T>::new()))
+            }
             ((F64, F64), Action::Add(scale)) => run(job, AddScaled::<f64>::new(scale)),
             ((F32, F64), Action::Add(scale)) => run(job, AddScaled::<f32>::new(scale)),
             _ => unreachable!("no link does {action:?} on {types:?}"),
