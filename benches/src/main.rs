@@ -1,0 +1,28 @@
+//! Times Seamline beside its peers and prints the table of `docs/performance.md`.
+//! Arguments choose sections, as in `seamline-bench C1 C5`.
+//! The program is also the solver of each job that it starts.
+
+mod exchange;
+mod ghosts;
+mod launch;
+mod loops;
+mod packed;
+mod planning;
+mod rows;
+mod runner;
+mod timing;
+
+use anyhow::Result;
+
+fn main() -> Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    match arguments.first().map(String::as_str) {
+        Some("--exchange") => exchange::solve(),
+        Some("--ghosts") => ghosts::solve(),
+        Some("--loops") => loops::solve(),
+        Some("--planning") => planning::solve(),
+        Some("--first-window") => launch::solve(),
+        Some("--bare") => launch::bare(),
+        _ => rows::print(&arguments),
+    }
+}

@@ -1,0 +1,214 @@
+//! The rows of the table: each workload, its peer and its target.
+
+use anyhow::Result;
+
+use crate::exchange::Workload;
+use crate::runner::amrex;
+use crate::timing::pretty;
+use crate::{ghosts, launch, loops, planning};
+
+const CUBES: [usize; 4] = [16, 64, 128, 256];
+const TURNED: [([usize; 3], [&str; 3]); 2] =
+    [([128; 3], ["-k", "i", "j"]), ([256, 256, 4], ["-j", "i", "k"])];
+const PACKED: (&str, &str) = ("packed", "packed MPI");
+const CONTIGUOUS: (&str, &str) = ("contiguous", "one contiguous send");
+
+type Section = fn() -> Result<()>;
+
+/// Prints the sections that `chosen` names, or all.
+pub fn print(chosen: &[String]) -> Result<()> {
+    let sections: [(&str, Section); 9] = [
+        ("C1", c1),
+        ("C2", c2),
+        ("C3", c3),
+        ("C4", c4),
+        ("C5", c5),
+        ("C6", c6),
+        ("C16", c16),
+        ("shapes", shapes),
+        ("loops", loop_rows),
+    ];
+    let known = sections.map(|(name, _)| name);
+    let unknown = chosen.iter().find(|name| !known.contains(&name.as_str()));
+    anyhow::ensure!(unknown.is_none(), "there is no section {unknown:?}, only {known:?}");
+    println!(
+        "| # | Workload | Peer | Peer's time | Seamline | Ratio | Target |\n|---|---|---|---|---|---|---|"
+    );
+    let is_chosen = |name: &str| chosen.is_empty() || chosen.iter().any(|each| each == name);
+    sections.into_iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(_, section)| section())
+}
+
+fn verdict(target: Option<f64>, ratio: f64) -> String {
+    target.map_or(String::new(), |target| {
+        format!("{target}x{}", if ratio < target { ", missed" } else { "" })
+    })
+}
+
+fn row(id: &str, workload: &str, peer: &str, (theirs, ours): (f64, f64), target: Option<f64>) {
+    let (ratio, [theirs, ours]) = (theirs / ours, [theirs, ours].map(pretty));
+    println!(
+        "| {id} | {workload} | {peer} | {theirs} | {ours} | {ratio:.2}x | {} |",
+        verdict(target, ratio)
+    );
+}
+
+fn size([ni, nj, nk]: [usize; 3]) -> String {
+    if ni == nj && nj == nk { format!("{ni}³") } else { format!("{ni} x {nj} x {nk}") }
+}
+
+/// One job, and a row for each of its peers.
+fn between_blocks(
+    id: &str,
+    note: &str,
+    workload: Workload,
+    peers: &[((&str, &str), Option<f64>)],
+) -> Result<()> {
+    let results = workload.measure()?;
+    for ((key, peer), target) in peers {
+        row(
+            id,
+            &format!("{}{note}", size(workload.shape)),
+            peer,
+            (results[*key], results["seamline"]),
+            *target,
+        );
+    }
+    Ok(())
+}
+
+fn c1() -> Result<()> {
+    let peers = [(PACKED, Some(4.0)), (CONTIGUOUS, Some(1.5))];
+    CUBES.into_iter().try_for_each(|n| between_blocks("C1", "", Workload::of([n; 3]), &peers))
+}
+
+fn c2() -> Result<()> {
+    CUBES.into_iter().try_for_each(|n| {
+        let workload = Workload { owned: [true; 2], ..Workload::of([n; 3]) };
+        between_blocks(
+            "C2",
+            ", solver's arrays",
+            workload,
+            &[(PACKED, Some(if n < 64 { 1.0 } else { 2.0 }))],
+        )
+    })
+}
+
+fn c3() -> Result<()> {
+    CUBES.into_iter().try_for_each(|n| {
+        let workload = Workload { route: "mpi", ..Workload::of([n; 3]) };
+        between_blocks("C3", " over MPI", workload, &[(PACKED, Some(1.0))])?;
+        between_blocks(
+            "C3",
+            " over MPI, same patches",
+            Workload { patches: [32; 2], ..workload },
+            &[(CONTIGUOUS, Some(0.91))],
+        )
+    })
+}
+
+fn c4() -> Result<()> {
+    for (shape @ [ni, nj, nk], axes) in TURNED {
+        let (workload, turn) = (Workload { axes, ..Workload::of(shape) }, axes.join(","));
+        between_blocks("C4", &format!(" as {turn}"), workload, &[(PACKED, Some(5.0))])?;
+        let times = (
+            amrex(&format!("turn {ni} {nj} {nk} 32 64 {turn} 1"))?,
+            Workload { one_rank: true, ..workload }.measure()?["seamline"],
+        );
+        row("C4", &format!("{} as {turn}, one rank", size(shape)), "AMReX", times, Some(2.0));
+    }
+    Ok(())
+}
+
+fn ghost_row(
+    id: &str,
+    shape @ [ni, nj, nk]: [usize; 3],
+    patch: usize,
+    components: usize,
+) -> Result<f64> {
+    let theirs = amrex(&format!("ghosts {ni} {nj} {nk} {patch} {} {components}", ghosts::GHOSTS))?;
+    let ours = ghosts::measure(shape, patch, components)?;
+    let workload = format!("ghosts of {} x {components}, patches of {patch}", size(shape));
+    row(id, &workload, "AMReX", (theirs, ours), Some(1.0).filter(|_| !id.is_empty()));
+    Ok(theirs / ours)
+}
+
+fn c5() -> Result<()> {
+    let mut logs = Vec::new();
+    for (n, components) in [(128, 1), (128, 4), (256, 1), (256, 4)] {
+        for patch in [16, 32, 64] {
+            logs.push(ghost_row("C5", [n; 3], patch, components)?.ln());
+        }
+    }
+    let mean = (logs.iter().sum::<f64>() / logs.len() as f64).exp();
+    println!("| C5 | geometric mean | AMReX | | | {mean:.2}x | {} |", verdict(Some(2.0), mean));
+    Ok(())
+}
+
+fn c6() -> Result<()> {
+    let times = (amrex(&format!("plan {}", planning::PATCHES_PER_AXIS))?, planning::measure()?);
+    row(
+        "C6",
+        &format!("planning {} patches", planning::PATCHES_PER_AXIS.pow(3)),
+        "AMReX",
+        times,
+        Some(2.0),
+    );
+    Ok(())
+}
+
+fn c16() -> Result<()> {
+    let (bare, ours) = launch::measure()?;
+    let missed = if ours - bare > 0.2 { ", missed" } else { "" };
+    println!(
+        "| C16 | launch to first window | bare mpiexec | {} | {} | {:+.3} s | +0.2 s{missed} |",
+        pretty(bare),
+        pretty(ours),
+        ours - bare
+    );
+    Ok(())
+}
+
+/// Shapes and layouts that have no target.
+fn shapes() -> Result<()> {
+    let odd = Workload { patches: [23, 41], ..Workload::of([101, 67, 83]) };
+    let workloads = [
+        (", patches of 23 to 41", odd),
+        (", the same in f32 x 5", Workload { is_single: true, components: 5, ..odd }),
+        (", the same as j,-k,-i", Workload { axes: ["j", "-k", "-i"], ..odd }),
+        (
+            ", the same as j,-k,-i in f32",
+            Workload { axes: ["j", "-k", "-i"], is_single: true, ..odd },
+        ),
+        (", the same as -i,j,k", Workload { axes: ["-i", "j", "k"], ..odd }),
+        (", the same from the solver's arrays", Workload { owned: [true, false], ..odd }),
+        (", the same into the solver's arrays", Workload { owned: [false, true], ..odd }),
+        (", the same between solvers' arrays", Workload { owned: [true; 2], ..odd }),
+        ("", Workload::of([2, 300, 300])),
+        (", patches of 4 to 6", Workload { patches: [4, 6], ..Workload::of([60; 3]) }),
+        ("", Workload::of([5; 3])),
+    ];
+    workloads
+        .into_iter()
+        .try_for_each(|(note, workload)| between_blocks("", note, workload, &[(PACKED, None)]))?;
+    [([100, 90, 70], 25, 3), ([64; 3], 8, 1)]
+        .into_iter()
+        .try_for_each(|(shape, patch, n)| ghost_row("", shape, patch, n).map(drop))
+}
+
+fn loop_rows() -> Result<()> {
+    let results = loops::measure()?;
+    for (what, theirs, ours) in [
+        ("triad by index", "plain-triad", "indexed"),
+        ("triad by row", "plain-triad", "rows"),
+        ("sum, min and max", "plain-reduction", "reduction"),
+    ] {
+        row(
+            "",
+            &format!("{what}, {}", size([loops::SIDE; 3])),
+            "one plain loop",
+            (results[theirs], results[ours]),
+            None,
+        );
+    }
+    Ok(())
+}

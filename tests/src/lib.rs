@@ -1,0 +1,150 @@
+//! Runs whole jobs through the real launcher.
+//!
+//! A test is its own solver: it opens with [`solver`], and a case names it as `command = SOLVER`.
+//! In a rank that call runs the solver and exits; in the test itself it does nothing.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use seamline::{Block, Result};
+use tempfile::TempDir;
+
+/// No job here needs this long, even on a crowded machine.
+const TIME_LIMIT: &str = "120";
+
+/// In a rank, joins, runs `body`, finishes and exits. In the test, does nothing.
+pub fn solver(body: impl FnOnce(&Block) -> Result<()>) {
+    program(|| {
+        let block = seamline::join()?;
+        body(&block)?;
+        block.finish()
+    });
+}
+
+/// As [`solver`], for a program that joins in its own way or not at all.
+pub fn program(body: impl FnOnce() -> Result<()>) {
+    if std::env::var_os("SEAMLINE_BLOCK").is_some() {
+        let outcome = body().inspect_err(|error| eprintln!("Error: {error}"));
+        std::process::exit(outcome.is_err().into());
+    }
+}
+
+/// The folder of the programs that were built with this test.
+pub fn binaries() -> PathBuf {
+    let test = std::env::current_exe().expect("a test knows its path");
+    test.ancestors().nth(2).expect("tests lie in `deps`").to_owned()
+}
+
+/// A job that has yet to run.
+pub struct Job {
+    case: PathBuf,
+    folder: TempDir,
+    command: Command,
+}
+
+/// A job that has run. Its folder lasts as long as this does.
+pub struct Outcome {
+    /// Whether the launcher exited with 0.
+    pub success: bool,
+    /// All that it printed.
+    pub text: String,
+    /// How long it took.
+    pub elapsed: Duration,
+    folder: TempDir,
+}
+
+impl Job {
+    /// The job of this case, in which `SOLVER` stands for the calling test.
+    pub fn new(case: &str) -> Self {
+        let (thread, test) = (std::thread::current(), std::env::current_exe().expect("a path"));
+        let name = thread.name().expect("a test's thread has its name");
+        let solver = format!(
+            "[{test:?}, {name:?}, \"--exact\", \"--nocapture\", \"--include-ignored\", \"-q\"]"
+        );
+        let mut job = Self::from_file("");
+        job.case = job.folder.path().join("case.toml");
+        std::fs::write(&job.case, case.replace("SOLVER", &solver)).expect("a scratch file");
+        job
+    }
+
+    /// The job of a case file, given from the root of the workspace. It runs into a scratch folder.
+    pub fn from_file(case: impl AsRef<Path>) -> Self {
+        let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(case);
+        let folder = tempfile::tempdir().expect("a scratch folder");
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let path = [binaries()].into_iter().chain(std::env::split_paths(&inherited));
+        let mut command = Command::new("timeout");
+        command.arg(TIME_LIMIT).arg(binaries().join("seamline")).arg("run").stdin(Stdio::null());
+        command.env("PATH", std::env::join_paths(path).expect("a valid PATH"));
+        let output = format!("run.output={:?}", folder.path().join("out"));
+        Self { case, folder, command }.set(&output)
+    }
+
+    /// Overrides one key of the case, as `--set` does.
+    pub fn set(mut self, setting: &str) -> Self {
+        self.command.args(["--set", setting]);
+        self
+    }
+
+    /// Sets the number of ranks of a block.
+    pub fn ranks(self, block: &str, ranks: usize) -> Self {
+        self.set(&format!("blocks.{block}.ranks={ranks}"))
+    }
+
+    /// Sets an environment variable for the whole job.
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Runs the job to its end.
+    pub fn run(mut self) -> Outcome {
+        // One job at a time, so that each test's time limits mean something.
+        static MACHINE: Mutex<()> = Mutex::new(());
+        let _turn = MACHINE.lock();
+        let start = Instant::now();
+        let output = self.command.arg(&self.case).output().expect("`timeout` runs");
+        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert_ne!(output.status.code(), Some(124), "the job hung:\n{text}");
+        assert_ne!(output.status.code(), Some(127), "run `cargo build --workspace` first:\n{text}");
+        Outcome {
+            success: output.status.success(),
+            text,
+            elapsed: start.elapsed(),
+            folder: self.folder,
+        }
+    }
+
+    /// Runs the job, which must succeed.
+    #[track_caller]
+    pub fn succeeds(self) -> Outcome {
+        let outcome = self.run();
+        assert!(outcome.success, "the job failed:\n{}", outcome.text);
+        outcome
+    }
+
+    /// Runs the job, which must fail and print each of `words`.
+    #[track_caller]
+    pub fn fails_with(self, words: &[&str]) -> Outcome {
+        let outcome = self.run();
+        assert!(!outcome.success, "the job succeeded:\n{}", outcome.text);
+        for words in words {
+            assert!(outcome.text.contains(words), "{words:?} is missing from:\n{}", outcome.text);
+        }
+        outcome
+    }
+}
+
+impl Outcome {
+    /// The run directory.
+    pub fn output(&self) -> PathBuf {
+        self.folder.path().join("out")
+    }
+
+    /// What follows `marker` on each line that has it.
+    pub fn after<'a>(&'a self, marker: &'a str) -> impl Iterator<Item = &'a str> {
+        self.text.lines().filter_map(move |line| Some(line.split_once(marker)?.1.trim()))
+    }
+}
