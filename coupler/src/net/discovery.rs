@@ -116,7 +116,7 @@ fn introduce(
     let version = rustc_hash::FxBuildHasher.hash_one(env!("CARGO_PKG_VERSION"));
     let key = given.map_or(job.rank().0, |given| given.rank() as u32);
     let mine = [version, case.fingerprint(), block.0 as u64, key.into()];
-    let mut all = vec![[0; 4]; job.size()];
+    let mut all = vec![[0u64; 4]; job.size()];
     job.inner().all_gather_into(&mine[..], all.as_flattened_mut());
     for (word, what) in
         ["were built with different versions of Seamline", "read different case files or overrides"]
