@@ -1,0 +1,106 @@
+//! The `seamline` command. It links no MPI: it starts `mpiexec` and hears from the ranks through it.
+//! A job is the chain `seamline run` → guard → `mpiexec` → for each rank: stub → keeper → solver.
+
+mod family;
+mod graph;
+mod launch;
+mod programs;
+mod rank;
+mod run;
+mod wire;
+mod words;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use seamline_case::Case;
+
+/// Couples parallel solvers into one simulation.
+#[derive(Parser)]
+#[command(name = "seamline", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a case as one MPI job
+    Run {
+        #[command(flatten)]
+        case: CaseArgs,
+        #[command(flatten)]
+        options: run::Options,
+    },
+    /// Check a case without running it
+    Check {
+        #[command(flatten)]
+        case: CaseArgs,
+    },
+    /// Show the blocks of a case, its links and their order
+    Graph {
+        #[command(flatten)]
+        case: CaseArgs,
+        /// How to write the graph
+        #[arg(long, value_enum, default_value_t)]
+        format: graph::Format,
+    },
+    /// Print the JSON Schema of the case file
+    Schema,
+    #[command(hide = true)]
+    Guard { program: OsString, arguments: Vec<OsString> },
+    #[command(hide = true)]
+    Rank(rank::Options),
+    #[command(hide = true)]
+    Keep(rank::Options),
+}
+
+#[derive(Args)]
+struct CaseArgs {
+    /// The case file
+    case: PathBuf,
+    /// Override a key of the case file, such as blocks.fluid.ranks=4 or links.1.timing=fresh
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl CaseArgs {
+    fn load(&self) -> Result<Case> {
+        Ok(Case::load(&self.case, &self.set)?)
+    }
+}
+
+fn main() -> ExitCode {
+    execute(Cli::parse().command).unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn execute(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Run { case, options } => run::run(&case.load()?, &case.set, &options),
+        Command::Check { case: arguments } => {
+            let case = arguments.load()?;
+            programs::warn_of_missing(&case);
+            print(&format!("{} is valid: {}\n", arguments.case.display(), words::summary(&case)))
+        }
+        Command::Graph { case, format } => print(&graph::draw(&case.load()?, format)),
+        Command::Schema => print(&format!("{:#}\n", seamline_case::schema().as_value())),
+        Command::Guard { program, arguments } => run::guard(&program, &arguments),
+        Command::Rank(options) => rank::stub(&options),
+        Command::Keep(options) => rank::keep(&options),
+    }
+}
+
+/// Prints a command's result. A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) -> Result<ExitCode> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}

@@ -1,0 +1,53 @@
+//! Whether each block's folder and program exist on this machine.
+//! `run` needs them; `check` only warns, since a case is often written before its solvers are built.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use seamline_case::{BlockId, Case, CaseError};
+
+/// An error for each block that could not be started.
+pub fn missing(case: &Case) -> impl Iterator<Item = CaseError> {
+    (0..case.blocks.len()).filter_map(|id| find(case, BlockId(id)).err())
+}
+
+pub fn warn_of_missing(case: &Case) {
+    for problem in missing(case) {
+        let _ = writeln!(io::stderr(), "warning: {problem}");
+    }
+}
+
+fn find(case: &Case, id: BlockId) -> Result<(), CaseError> {
+    let block = &case.blocks[id.0];
+    let (name, program) = (&block.name, &block.command[0]);
+    if !block.dir.is_dir() {
+        let message = format!("the working directory of block `{name}` cannot be found");
+        let label = format!("{} is no folder", block.dir.display());
+        return Err(case.error(message, case.dir_span(id), label));
+    }
+    let search = block.env.get("PATH").map(OsString::from).or_else(|| env::var_os("PATH"));
+    if which::which_in(program, search, &block.dir).is_ok() {
+        return Ok(());
+    }
+    let path: PathBuf = block.dir.join(program).components().collect();
+    let (label, help) = match (program.contains('/'), path.is_file()) {
+        (true, true) => {
+            ("not executable".into(), "run chmod +x on it, or name its interpreter first".into())
+        }
+        (false, true) => (
+            "not in PATH".into(),
+            format!("write \"./{program}\" for the file in the block's folder"),
+        ),
+        _ if program.contains(' ') => {
+            ("taken as one name".into(), "give each word of the command its own quotes".into())
+        }
+        (true, false) => {
+            (format!("{} is no file", path.display()), "build it, or correct the path".into())
+        }
+        (false, false) => ("not in PATH".to_owned(), "install it, or give its path".to_owned()),
+    };
+    let message = format!("the program of block `{name}` cannot be found");
+    Err(case.error(message, case.program_span(id), label).help(help))
+}

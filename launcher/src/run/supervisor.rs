@@ -1,0 +1,212 @@
+//! The launcher's loop: it hears the job, shows and logs its output, and decides when to end it.
+//! It ends only once no process of the job is left, with one line or one error.
+
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use seamline_case::Case;
+use seamline_case::status::Cause;
+
+use super::guard::{Guarded, News};
+use super::job::Job;
+use super::logs::{self, Logs};
+use super::progress::Progress;
+use super::screen::Screen;
+use super::stall::Stalls;
+use super::{directory, verdict};
+use crate::family::Ending;
+use crate::wire::{Event, Heard, Stream};
+use crate::words;
+
+/// How often the state of the job is weighed: while all is well, and after a failure.
+const REVIEW: Duration = Duration::from_millis(250);
+const REVIEW_IN_TROUBLE: Duration = Duration::from_millis(50);
+
+/// Why the launcher ended the job.
+enum Stop {
+    Signal(i32),
+    Hang(String),
+    Failure,
+}
+
+pub struct Supervisor<'a> {
+    job: Job<'a>,
+    logs: Logs<'a>,
+    screen: Screen,
+    stalls: Stalls,
+    progress: Progress,
+    started: Instant,
+    /// When the first rank failed.
+    trouble: Option<Instant>,
+    stop: Option<Stop>,
+    has_lost_logs: bool,
+}
+
+impl<'a> Supervisor<'a> {
+    pub fn new(case: &'a Case, join_limit: Option<Duration>) -> Result<Self> {
+        Ok(Self {
+            job: Job::new(case),
+            logs: Logs::create(case).context("cannot create the logs")?,
+            screen: Screen::new(case.run.windows),
+            stalls: Stalls::new(join_limit),
+            progress: Progress::new(case.run.windows),
+            started: Instant::now(),
+            trouble: None,
+            stop: None,
+            has_lost_logs: false,
+        })
+    }
+
+    /// Writes to the launcher's log only.
+    pub fn record(&mut self, text: &str) {
+        self.logs.record(text);
+    }
+
+    pub fn say(&mut self, text: &str) {
+        self.tell(&format!("seamline: {text}"));
+    }
+
+    fn tell(&mut self, text: &str) {
+        self.logs.record(text);
+        self.screen.say(text);
+    }
+
+    pub fn supervise(mut self, mut guarded: Guarded) -> ExitCode {
+        self.say(&format!("running {}", words::summary(self.job.case)));
+        let mut reviewed = Instant::now();
+        let mpiexec = loop {
+            let period = if self.trouble.is_some() { REVIEW_IN_TROUBLE } else { REVIEW };
+            match guarded.news.recv_timeout(period.saturating_sub(reviewed.elapsed())) {
+                Ok(News::Heard(Heard::Event(rank, event))) => self.hear(rank, event),
+                Ok(News::Heard(Heard::Text(line))) => self.hear_mpiexec(&line),
+                Ok(News::Signal(signal)) if self.is_well() => {
+                    self.stop = Some(Stop::Signal(signal))
+                }
+                Ok(News::Ended(ending)) => break ending,
+                Ok(News::Signal(_)) | Err(_) => {}
+            }
+            if reviewed.elapsed() >= period {
+                self.review();
+                reviewed = Instant::now();
+            }
+            if self.stop.is_some() {
+                guarded.stop();
+            }
+        };
+        // From here on Ctrl-C ends the launcher at once, even while a pager holds up its output.
+        drop(guarded);
+        self.conclude(mpiexec)
+    }
+
+    fn is_well(&self) -> bool {
+        self.trouble.is_none() && self.stop.is_none()
+    }
+
+    fn hear(&mut self, id: usize, event: Event) {
+        match event {
+            _ if id >= self.job.ranks.len() => {}
+            Event::Output(stream, bytes) => self.output(id, stream, &bytes),
+            // Whatever fails once the job is being ended fails for that reason.
+            Event::Failed(_) | Event::Exited { .. } if self.stop.is_some() => {}
+            event => {
+                if let Event::Failed(failure) = &event {
+                    let who = self.job.names([&self.job.ranks[id]]);
+                    self.logs.record(&format!("{who} gave up: {}", failure.message));
+                }
+                self.job.update(id, event);
+                if verdict::fault(&self.job, &self.job.ranks[id]).is_some() {
+                    self.trouble.get_or_insert_with(Instant::now);
+                }
+            }
+        }
+    }
+
+    fn output(&mut self, id: usize, stream: Stream, bytes: &[u8]) {
+        let rank = &self.job.ranks[id];
+        let mut lines = self.logs.output(id, rank, stream, bytes);
+        // A solver that was handed Seamline's error prints it, on every rank.
+        if let Some(failure) = rank.failure.as_ref().filter(|f| f.cause != Cause::LeftEarly) {
+            let told = failure.message.lines().map(str::trim).filter(|told| !told.is_empty());
+            lines.retain(|line| stream == Stream::Out && !told.clone().any(|t| line.contains(t)));
+        }
+        self.logs.remember(id, &lines);
+        if stream == Stream::Out || self.is_well() {
+            let block = self.job.block(rank);
+            let label = match block.ranks {
+                1 => block.name.clone(),
+                _ => format!("{}:{}", block.name, rank.index),
+            };
+            self.screen.output(stream, &label, &lines);
+        }
+    }
+
+    fn hear_mpiexec(&mut self, line: &str) {
+        let line = logs::printable(line);
+        self.logs.mpiexec(&line);
+        if self.is_well() {
+            self.screen.output(Stream::Err, "mpiexec", &[line]);
+        }
+    }
+
+    fn review(&mut self) {
+        self.flush();
+        if self.stop.is_some() {
+            return;
+        }
+        if let Some((since, culprit)) = self.trouble.zip(verdict::culprit(&self.job)) {
+            let is_known = since.elapsed() >= verdict::patience(&self.job.ranks[culprit]);
+            self.stop = is_known.then_some(Stop::Failure);
+        } else if let Some(hang) = self.stalls.hang(&self.job) {
+            self.stop = Some(Stop::Hang(hang));
+        } else if let Some(notice) = self.stalls.notice(&self.job) {
+            self.say(&notice);
+        } else if let Some(done) = self.job.windows_done() {
+            if self.screen.has_bar() {
+                self.screen.move_bar(done);
+            } else if let Some(line) = self.progress.line(done, Instant::now()) {
+                self.say(&line);
+            }
+        }
+    }
+
+    fn flush(&mut self) {
+        if let Some(problem) = self.logs.flush().filter(|_| !self.has_lost_logs) {
+            self.has_lost_logs = true;
+            self.screen.say(&format!("warning: {problem}"));
+        }
+    }
+
+    fn conclude(mut self, mpiexec: Ending) -> ExitCode {
+        for id in 0..self.job.ranks.len() {
+            self.output(id, Stream::Out, &[]);
+            self.output(id, Stream::Err, &[]);
+        }
+        self.screen.remove_bar();
+        let (job, logs) = (&self.job, &self.logs);
+        let all_ended = job.ranks.iter().all(|rank| rank.exit.is_some());
+        let windows = words::count(job.case.run.windows, "window");
+        let time = words::duration(self.started.elapsed());
+        let folder = directory::shown(&directory::logs(job.case));
+        let error = |text| (format!("error: {text}\n  logs: {folder}"), ExitCode::FAILURE);
+        let (text, code) = match (self.stop.take(), verdict::culprit(job)) {
+            (Some(Stop::Signal(signal)), _) => {
+                let done = job.windows_done().unwrap_or(0);
+                let text =
+                    format!("seamline: interrupted after {done} of {windows}; logs: {folder}");
+                (text, Ending::Signal(signal).code())
+            }
+            (Some(Stop::Hang(hang)), _) => error(hang),
+            (_, Some(culprit)) => error(verdict::blame(job, culprit, logs)),
+            _ if mpiexec == Ending::SUCCESS && all_ended => (
+                format!("seamline: finished {windows} in {time}; logs: {folder}"),
+                ExitCode::SUCCESS,
+            ),
+            _ => error(verdict::abort(job, mpiexec, logs)),
+        };
+        self.tell(&text);
+        self.flush();
+        self.screen.close();
+        code
+    }
+}
