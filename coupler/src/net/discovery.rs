@@ -87,7 +87,7 @@ fn joining_ranks(
     page: &Page,
 ) -> Result<Vec<i32>> {
     let (size, expected) =
-        (world.size() as usize, case.blocks.iter().map(|block| block.ranks).sum());
+        (world.size() as usize, case.blocks.iter().map(|block| block.ranks).sum::<usize>());
     if page.is_watched() && size != expected {
         return Err(Error::new(format!(
             "{expected} ranks were started, but MPI here sees {size}: this program was built with another MPI than the mpiexec in use; rebuild it, or name its own with --mpiexec"
