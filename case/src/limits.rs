@@ -13,5 +13,5 @@ pub const RANKS: usize = 10_000_000;
 pub const THREADS: usize = 4_096;
 /// Windows in a run.
 pub const WINDOWS: u64 = 1_000_000_000_000;
-/// Characters in the name of a block.
+/// Bytes in the name of a block.
 pub const BLOCK_NAME: usize = 64;

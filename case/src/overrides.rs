@@ -4,7 +4,7 @@
 use std::mem;
 
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeArray, DeTable, DeValue};
 
 use crate::error::{CaseError, suggest};
 use crate::model::Span;
@@ -25,6 +25,9 @@ pub(crate) fn apply<'a>(
         return Err(error.help("for example: --set blocks.fluid.ranks=4"));
     };
     let value = value(source, trimmed(source, span.start + path.len() + 1..span.end))?;
+    // A case without links has an empty list of them, in which no entry can be set.
+    let no_links = Spanned::new(span.clone(), DeValue::Array(DeArray::new()));
+    root.entry(Spanned::new(span.clone(), "links".into())).or_insert(no_links);
     let mut tree = Spanned::new(span.clone(), DeValue::Table(mem::take(root)));
     let (mut place, mut at) = (&mut tree, span.start);
     for part in path.split('.') {

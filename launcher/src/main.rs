@@ -3,6 +3,7 @@
 
 mod family;
 mod graph;
+mod last_words;
 mod launch;
 mod programs;
 mod rank;

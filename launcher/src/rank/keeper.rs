@@ -2,6 +2,7 @@
 //! It sleeps between those, and looks at the page only four times a second.
 
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
@@ -12,6 +13,7 @@ use seamline_case::status::{self, Cause, Failure, Stage, State, Watch};
 use super::streams::Streams;
 use super::{NODE_RANK_VARS, NODE_SIZE_VARS, Options, RANK_VARS, cores, number};
 use crate::family::{self, Ending, Family};
+use crate::last_words::LastWords;
 use crate::launch::{Launch, Program};
 use crate::wire::{self, Event};
 
@@ -30,14 +32,22 @@ pub fn keep(options: &Options) -> Result<ExitCode> {
     let rank = number(&RANK_VARS)
         .with_context(|| format!("mpiexec set none of {}", RANK_VARS.join(", ")))?;
     let watch = Watch::new().context("cannot make a status page")?;
-    let mut keeper = Keeper { rank, watch, state: State::default(), looks: 0, has_failed: false };
+    let mut keeper = Keeper {
+        rank,
+        watch,
+        state: State::default(),
+        looks: 0,
+        has_failed: false,
+        last_words: LastWords::default(),
+        launch_file: options.launch.clone(),
+    };
     let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    keeper.send(&Event::Started { host });
+    keeper.send(Event::Started { host });
     match start(&launch, program, &keeper.watch) {
         Ok((family, streams)) => Ok(keeper.attend(family, streams, program.joins)),
         Err(error) => {
             let message = format!("cannot start {}: {error}", program.command[0]);
-            keeper.send(&Event::Failed(Failure { cause: Cause::Own, message, at: status::now() }));
+            keeper.send(Event::Failed(Failure { cause: Cause::Own, message, at: status::now() }));
             thread::sleep(GRACE);
             Ok(ExitCode::FAILURE)
         }
@@ -69,6 +79,8 @@ struct Keeper {
     state: State,
     looks: u32,
     has_failed: bool,
+    last_words: LastWords,
+    launch_file: PathBuf,
 }
 
 impl Keeper {
@@ -86,7 +98,7 @@ impl Keeper {
         self.look();
         self.drain(&mut streams);
         if let Some(ending) = ending {
-            self.send(&Event::Exited { ending, at });
+            self.send(Event::Exited { ending, at });
         }
 
         family.end(GRACE);
@@ -100,6 +112,7 @@ impl Keeper {
         if ending == Some(Ending::SUCCESS) && finished && !self.has_failed {
             return ExitCode::SUCCESS;
         }
+        let _ = self.last_words.leave(&self.launch_file, self.rank);
         let leave = Instant::now() + LINGER;
         while !family.is_dismissed() && Instant::now() < leave {
             family.wait(&[], LOOK);
@@ -112,8 +125,9 @@ impl Keeper {
         let output = streams.read();
         // The launcher must know of a failure before it sees the solver print the same error.
         self.tell_failure();
-        output.iter().for_each(|event| self.send(event));
-        !output.is_empty()
+        let is_any = !output.is_empty();
+        output.into_iter().for_each(|event| self.send(event));
+        is_any
     }
 
     /// Passes on what has been written so far, but does not keep up with a process that goes on.
@@ -129,12 +143,12 @@ impl Keeper {
         let state = self.watch.state();
         if state != self.state {
             (self.state, self.looks) = (state, 0);
-            return self.send(&Event::State(state));
+            return self.send(Event::State(state));
         }
         self.looks = (self.looks + 1) % LOOKS_A_SECOND;
         let waits = state.wait.is_some() && self.looks == 0;
         if waits && !self.watch.pid().is_some_and(family::is_stopped) {
-            self.send(&Event::StillWaiting);
+            self.send(Event::StillWaiting);
         }
     }
 
@@ -142,12 +156,13 @@ impl Keeper {
         if let Some(failure) = self.watch.failure().filter(|_| !self.has_failed) {
             self.has_failed = true;
             self.look();
-            self.send(&Event::Failed(failure));
+            self.send(Event::Failed(failure));
         }
     }
 
-    fn send(&self, event: &Event) {
+    fn send(&mut self, event: Event) {
         // If `mpiexec` has gone there is nobody to tell, and the solver must still be ended.
-        let _ = wire::send(&mut io::stderr(), self.rank, event);
+        let _ = wire::send(&mut io::stderr(), self.rank, &event);
+        self.last_words.push(event);
     }
 }

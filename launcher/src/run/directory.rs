@@ -12,6 +12,8 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, test_kill_process};
 use seamline_case::Case;
 
+use crate::last_words;
+
 /// Seamline's own files.
 const PRIVATE: &str = ".seamline";
 /// A file in there, present if the directory held nothing else before its first run.
@@ -74,6 +76,7 @@ impl RunDirectory {
             let moved = move_aside(&found, &path.join(EARLIER))?;
             notes.push(format!("moved the previous run to {}", shown(&moved)));
         }
+        last_words::discard(&launch_file(case));
         fs::create_dir_all(logs(case))?;
         Ok(Self { _lock: lock, notes })
     }

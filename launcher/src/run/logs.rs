@@ -25,11 +25,11 @@ struct Tail(VecDeque<String>);
 
 impl Tail {
     fn push(&mut self, line: &str) {
-        if self.0.len() == LAST_LINES {
-            self.0.pop_front();
-        }
         if !line.trim().is_empty() {
             self.0.push_back(line.chars().take(LAST_LINE_CHARS).collect());
+        }
+        if self.0.len() > LAST_LINES {
+            self.0.pop_front();
         }
     }
 
@@ -46,7 +46,6 @@ pub struct Logs<'a> {
     unfinished: HashMap<usize, [Vec<u8>; 2]>,
     tails: HashMap<usize, Tail>,
     mpiexec: Tail,
-    aborting_rank: Option<usize>,
 }
 
 /// A file that is open only between a write and the next flush, as a case may have many blocks.
@@ -83,7 +82,6 @@ impl<'a> Logs<'a> {
             unfinished: HashMap::new(),
             tails: HashMap::new(),
             mpiexec: Tail::default(),
-            aborting_rank: None,
         })
     }
 
@@ -129,14 +127,6 @@ impl<'a> Logs<'a> {
         if !line.chars().all(|c| c == '-' || c == '=') {
             self.mpiexec.push(line);
         }
-        let rank = line.strip_prefix("MPI_ABORT was invoked on rank ");
-        let rank = rank.and_then(|rest| rest.strip_suffix(" in communicator MPI_COMM_WORLD"));
-        self.aborting_rank = self.aborting_rank.or(rank.and_then(|rank| rank.parse().ok()));
-    }
-
-    /// The rank of the job that Open MPI says has called `MPI_Abort`.
-    pub fn aborting_rank(&self) -> Option<usize> {
-        self.aborting_rank
     }
 
     /// The last lines of a rank, to be appended to an error.

@@ -1,6 +1,7 @@
 //! The launcher's loop: it hears the job, shows and logs its output, and decides when to end it.
 //! It ends only once no process of the job is left, with one line or one error.
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -17,7 +18,7 @@ use super::stall::Stalls;
 use super::{directory, verdict};
 use crate::family::Ending;
 use crate::wire::{Event, Heard, Stream};
-use crate::words;
+use crate::{last_words, words};
 
 /// How often the state of the job is weighed: while all is well, and after a failure.
 const REVIEW: Duration = Duration::from_millis(250);
@@ -39,7 +40,11 @@ pub struct Supervisor<'a> {
     started: Instant,
     /// When the first rank failed.
     trouble: Option<Instant>,
+    /// The rank that called `MPI_Abort` while all was well.
+    aborter: Option<usize>,
     stop: Option<Stop>,
+    /// The number of events that have come from each rank.
+    heard: HashMap<usize, usize>,
     has_lost_logs: bool,
 }
 
@@ -53,7 +58,9 @@ impl<'a> Supervisor<'a> {
             progress: Progress::new(case.run.windows),
             started: Instant::now(),
             trouble: None,
+            aborter: None,
             stop: None,
+            heard: HashMap::new(),
             has_lost_logs: false,
         })
     }
@@ -100,10 +107,11 @@ impl<'a> Supervisor<'a> {
     }
 
     fn is_well(&self) -> bool {
-        self.trouble.is_none() && self.stop.is_none()
+        self.trouble.is_none() && self.aborter.is_none() && self.stop.is_none()
     }
 
     fn hear(&mut self, id: usize, event: Event) {
+        *self.heard.entry(id).or_default() += 1;
         match event {
             _ if id >= self.job.ranks.len() => {}
             Event::Output(stream, bytes) => self.output(id, stream, &bytes),
@@ -131,6 +139,9 @@ impl<'a> Supervisor<'a> {
             lines.retain(|line| stream == Stream::Out && !told.clone().any(|t| line.contains(t)));
         }
         self.logs.remember(id, &lines);
+        if stream == Stream::Err && self.is_well() && lines.iter().any(|l| verdict::is_abort(l)) {
+            self.aborter = Some(id);
+        }
         if stream == Stream::Out || self.is_well() {
             let block = self.job.block(rank);
             let label = match block.ranks {
@@ -145,6 +156,9 @@ impl<'a> Supervisor<'a> {
         let line = logs::printable(line);
         self.logs.mpiexec(&line);
         if self.is_well() {
+            self.aborter = verdict::aborter(&line).filter(|&id| id < self.job.ranks.len());
+        }
+        if self.is_well() && !line.chars().all(|c| c == '-') {
             self.screen.output(Stream::Err, "mpiexec", &[line]);
         }
     }
@@ -177,11 +191,21 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    fn conclude(mut self, mpiexec: Ending) -> ExitCode {
+    /// Hears what `mpiexec` did not forward, and the lines that were never finished.
+    fn hear_the_rest(&mut self) {
+        let heard = |rank| self.heard.get(&rank).copied().unwrap_or(0);
+        let mut events = last_words::collect(&directory::launch_file(self.job.case), heard);
+        // A call of MPI_Abort must be known before the exits that it caused.
+        events.sort_by_key(|(_, event)| matches!(event, Event::Exited { .. }));
+        events.into_iter().for_each(|(rank, event)| self.hear(rank, event));
         for id in 0..self.job.ranks.len() {
             self.output(id, Stream::Out, &[]);
             self.output(id, Stream::Err, &[]);
         }
+    }
+
+    fn conclude(mut self, mpiexec: Ending) -> ExitCode {
+        self.hear_the_rest();
         self.screen.remove_bar();
         let (job, logs) = (&self.job, &self.logs);
         let all_ended = job.ranks.iter().all(|rank| rank.exit.is_some());
@@ -189,20 +213,23 @@ impl<'a> Supervisor<'a> {
         let time = words::duration(self.started.elapsed());
         let folder = directory::shown(&directory::logs(job.case));
         let error = |text| (format!("error: {text}\n  logs: {folder}"), ExitCode::FAILURE);
-        let (text, code) = match (self.stop.take(), verdict::culprit(job)) {
-            (Some(Stop::Signal(signal)), _) => {
+        let (text, code) = match (self.stop.take(), self.aborter, verdict::culprit(job)) {
+            (Some(Stop::Signal(signal)), ..) => {
                 let done = job.windows_done().unwrap_or(0);
                 let text =
                     format!("seamline: interrupted after {done} of {windows}; logs: {folder}");
                 (text, Ending::Signal(signal).code())
             }
-            (Some(Stop::Hang(hang)), _) => error(hang),
-            (_, Some(culprit)) => error(verdict::blame(job, culprit, logs)),
+            (Some(Stop::Hang(hang)), ..) => error(hang),
+            (_, Some(caller), _) if mpiexec != Ending::SUCCESS => {
+                error(verdict::abort(job, caller, logs))
+            }
+            (.., Some(culprit)) => error(verdict::blame(job, culprit, logs)),
             _ if mpiexec == Ending::SUCCESS && all_ended => (
                 format!("seamline: finished {windows} in {time}; logs: {folder}"),
                 ExitCode::SUCCESS,
             ),
-            _ => error(verdict::abort(job, mpiexec, logs)),
+            _ => error(verdict::unexplained(job, mpiexec, logs)),
         };
         self.tell(&text);
         self.flush();

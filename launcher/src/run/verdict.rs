@@ -77,15 +77,26 @@ pub fn blame(job: &Job, culprit: usize, logs: &Logs) -> String {
     text
 }
 
-/// The error for a run that `mpiexec` ended with no rank having failed in a keeper's sight.
-pub fn abort(job: &Job, mpiexec: Ending, logs: &Logs) -> String {
-    // MPI_Abort has `mpiexec` kill all ranks at once. The caller is known only by what MPI prints.
-    let caller = (0..job.ranks.len()).find(|&rank| logs.last_output(rank).contains("MPI_Abort"));
-    if let Some(caller) = caller.or_else(|| logs.aborting_rank().filter(|&n| n < job.ranks.len())) {
-        let rank = &job.ranks[caller];
-        let (who, place) = (who(job, rank), job.place(rank));
-        return format!("{who} called MPI_Abort {place}{}", logs.last_output(caller));
-    }
+/// Whether a line of a rank is MPICH's note that the rank has called `MPI_Abort`.
+/// That call has `mpiexec` kill all ranks at once, so its caller is known only by what MPI prints.
+pub fn is_abort(line: &str) -> bool {
+    line.contains("application called MPI_Abort(")
+}
+
+/// The rank that has called `MPI_Abort`, if a line of Open MPI's `mpiexec` says so.
+pub fn aborter(line: &str) -> Option<usize> {
+    let rest = line.strip_prefix("MPI_ABORT was invoked on rank ")?;
+    rest.strip_suffix(" in communicator MPI_COMM_WORLD")?.parse().ok()
+}
+
+/// The error for a run that `caller` ended with `MPI_Abort`.
+pub fn abort(job: &Job, caller: usize, logs: &Logs) -> String {
+    let rank = &job.ranks[caller];
+    format!("{} called MPI_Abort {}{}", who(job, rank), job.place(rank), logs.last_output(caller))
+}
+
+/// The error for a run that `mpiexec` ended with no rank to blame.
+pub fn unexplained(job: &Job, mpiexec: Ending, logs: &Logs) -> String {
     let silent = job.names(job.ranks.iter().filter(|rank| rank.host.is_none()));
     let running = job.names(job.ranks.iter().filter(|rank| rank.exit.is_none()));
     let when = match (silent.is_empty(), running.is_empty()) {
