@@ -69,7 +69,7 @@ fn child<'t, 'a>(
         DeValue::Array(items) => {
             let label = format!("entries are counted from 1, and there are {}", items.len());
             let index = key.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-            let item = index.and_then(|index| items.iter_mut().nth(index));
+            let item = index.and_then(|index| items.get_mut(index));
             item.ok_or_else(|| source.error(format!("there is no entry `{key}`"), &span, label))
         }
         _ => Err(source.error(

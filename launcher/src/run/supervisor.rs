@@ -87,7 +87,7 @@ impl<'a> Supervisor<'a> {
             match guarded.news.recv_timeout(period.saturating_sub(reviewed.elapsed())) {
                 Ok(News::Heard(Heard::Event(rank, event))) => self.hear(rank, event),
                 Ok(News::Heard(Heard::Text(line))) => self.hear_mpiexec(&line),
-                Ok(News::Signal(signal)) if self.is_well() => {
+                Ok(News::Signal(signal)) if self.trouble.is_none() && self.stop.is_none() => {
                     self.stop = Some(Stop::Signal(signal))
                 }
                 Ok(News::Ended(ending)) => break ending,

@@ -78,7 +78,7 @@ impl Folder {
         let file = |name| File::create(files.path().join(name)).unwrap();
         let mut command = self.command(arguments);
         command.env("TEST_MARK", files.path()).stdout(file("out")).stderr(file("err"));
-        // Open MPI jobs that start at the same instant race for one session directory.
+        // The session files of Open MPI then go when the test does.
         command.env("TMPDIR", files.path());
         Running { child: command.spawn().unwrap(), files }
     }
