@@ -157,6 +157,7 @@ impl FloorPlan {
     }
 
     /// The position of a patch among those of its rank.
+    #[inline]
     pub fn slot(&self, id: PatchId) -> usize {
         let slots = self.slots.get_or_init(|| {
             let mut counts = Vec::new();
@@ -183,7 +184,11 @@ impl FloorPlan {
             }
             entries.into_iter().map(RegionIndex::new).collect()
         });
-        by_zone[zone as usize].search(cells, |id, overlap| found(PatchId(id), overlap));
+        by_zone[zone as usize].search(
+            cells,
+            #[inline(always)]
+            |id, overlap| found(PatchId(id), overlap),
+        );
     }
 
     /// Calls `found` with the one owner of each of `items`, and returns those that have none.
@@ -214,25 +219,38 @@ impl FloorPlan {
         above: Index,
         found: &mut impl FnMut(Owned),
     ) -> Vec<Region> {
-        let visit = |found: &mut dyn FnMut(Owned)| {
-            let cells = items.shifted(above.map(|n| -n));
-            self.zones[zone as usize].images(&cells).for_each(|(cells, shift)| {
-                self.search(zone, &cells.shifted(shift), |patch, cells| {
-                    let items = cells.shifted(shift.map(|n| -n)).shifted(above);
-                    found(Owned { patch, items, shift });
-                });
-            });
-        };
         let mut covered = 0;
-        visit(&mut |owned| {
-            covered += owned.items.len();
-            found(owned);
-        });
+        self.touching(
+            zone,
+            items,
+            above,
+            #[inline(always)]
+            |owned| {
+                covered += owned.items.len();
+                found(owned);
+            },
+        );
         if covered == items.len() {
             return Vec::new();
         }
         let mut holes = Vec::new();
-        visit(&mut |owned| holes.push(owned.items));
+        self.touching(zone, items, above, |owned| holes.push(owned.items));
         items.without(holes)
+    }
+
+    #[inline(always)]
+    fn touching(&self, zone: u32, items: &Region, above: Index, mut found: impl FnMut(Owned)) {
+        let cells = items.shifted(above.map(|n| -n));
+        for (cells, shift) in self.zones[zone as usize].images(&cells) {
+            let back = [0, 1, 2].map(|axis| above[axis] - shift[axis]);
+            self.search(
+                zone,
+                &cells.shifted(shift),
+                #[inline(always)]
+                |patch, cells| {
+                    found(Owned { patch, items: cells.shifted(back), shift });
+                },
+            );
+        }
     }
 }

@@ -35,7 +35,7 @@ pub use header::{Alignment, Header, Positive};
 pub use host_array::HostArray;
 pub use loops::{Operands, parallel_for, reduce_locally};
 pub use reduction::{Max, Min, Reduction, Sum, Totals};
-pub use region::{Index, MAX_INDEX, Region};
+pub use region::{Index, Indices, MAX_INDEX, Region};
 pub use region_index::RegionIndex;
 pub use storage::{Bases, Intent, Loan, Place, Storage};
 pub use threads::Threads;

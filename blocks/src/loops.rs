@@ -107,27 +107,21 @@ pub fn reduce_locally<O: Operands, R: Reduction>(
         grid.home().threads.run(tiles.len(), |n| {
             // SAFETY: no view writes.
             let views = unsafe { operands.views(&tiles[n], part) };
-            let total = reduce_tile(&tiles[n], |at| item(at, &views));
+            let total = reduce_tile(
+                &tiles[n],
+                #[inline(always)]
+                |at| item(at, &views),
+            );
             totals.lock().unwrap_or_else(PoisonError::into_inner).add(total);
         });
     }
     Ok(totals.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// Keeps several running results, so that one addition need not wait for the last.
+/// Rotates four running results, so that one addition need not wait for the last.
 #[inline]
 fn reduce_tile<R: Reduction>(tile: &Tile, item: impl Fn(Index) -> R) -> R {
-    const LANES: i32 = 4;
-    let mut lanes = [R::IDENTITY; LANES as usize];
-    let end = tile.cells.hi[0] + 1;
-    for [mut i, j, k] in tile.cells.rows() {
-        while i + LANES <= end {
-            for (lane, step) in lanes.iter_mut().zip(0..) {
-                *lane = lane.merge(item([i + step, j, k]));
-            }
-            i += LANES;
-        }
-        lanes[0] = (i..end).fold(lanes[0], |total, i| total.merge(item([i, j, k])));
-    }
-    lanes.into_iter().fold(R::IDENTITY, R::merge)
+    let next = |[a, b, c, d]: [R; 4], at| [b, c, d, a.merge(item(at))];
+    let [a, b, c, d] = tile.cells.indices().fold([R::IDENTITY; 4], next);
+    a.merge(b).merge(c.merge(d))
 }

@@ -105,7 +105,7 @@ impl Reduction for Max {
 
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
-        if other.0 > self.0 || other.0.is_nan() { other } else { self }
+        if (other.0 > self.0) | other.0.is_nan() { other } else { self }
     }
 
     fn store(self, totals: &mut Totals, at: &mut Cursor) {
@@ -125,7 +125,7 @@ impl Reduction for Min {
 
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
-        if other.0 < self.0 || other.0.is_nan() { other } else { self }
+        if (other.0 < self.0) | other.0.is_nan() { other } else { self }
     }
 
     fn store(self, totals: &mut Totals, at: &mut Cursor) {

@@ -30,6 +30,7 @@ impl Region {
     }
 
     /// The region of one index.
+    #[inline]
     pub fn at(index: Index) -> Self {
         Self { lo: index, hi: index }
     }
@@ -80,6 +81,7 @@ impl Region {
     }
 
     /// The smallest region that holds both.
+    #[inline]
     pub fn hull(&self, other: &Self) -> Self {
         Self {
             lo: from_fn(|axis| self.lo[axis].min(other.lo[axis])),
@@ -113,17 +115,16 @@ impl Region {
     }
 
     /// Every index, with `i` running fastest.
-    #[inline]
-    pub fn indices(&self) -> impl Iterator<Item = Index> + use<> {
-        let Self { lo, hi } = *self;
-        self.rows().flat_map(move |[_, j, k]| (lo[0]..hi[0] + 1).map(move |i| [i, j, k]))
+    #[inline(always)]
+    pub fn indices(&self) -> Indices {
+        let past = [self.lo[0], self.lo[1], self.hi[2].saturating_add(1)];
+        Indices { region: *self, next: if self.is_empty() { past } else { self.lo } }
     }
 
     /// The first index of every row along `i`.
-    #[inline]
-    pub fn rows(&self) -> impl Iterator<Item = Index> + use<> {
-        let Self { lo, hi } = *self;
-        (lo[2]..hi[2] + 1).flat_map(move |k| (lo[1]..hi[1] + 1).map(move |j| [lo[0], j, k]))
+    #[inline(always)]
+    pub fn rows(&self) -> Indices {
+        self.with_bounds(0, self.lo[0], self.hi[0].min(self.lo[0])).indices()
     }
 
     /// Disjoint regions that cover what `holes` leave of this one.
@@ -161,5 +162,53 @@ impl Region {
     /// The bounds on the first `dim` axes, as a case file writes them.
     pub fn display(&self, dim: usize) -> impl fmt::Display + use<> {
         format!("[{:?}, {:?}]", &self.lo[..dim], &self.hi[..dim])
+    }
+}
+
+/// The indices of a region. `for_each` and `fold` compile to three plain loops, and so are quicker
+/// than `for`.
+#[derive(Clone, Debug)]
+pub struct Indices {
+    region: Region,
+    next: Index,
+}
+
+impl Iterator for Indices {
+    type Item = Index;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Index> {
+        let (Region { lo, hi }, [i, j, k]) = (self.region, self.next);
+        if k > hi[2] {
+            return None;
+        }
+        self.next = match (i < hi[0], j < hi[1]) {
+            (true, _) => [i + 1, j, k],
+            (false, true) => [lo[0], j + 1, k],
+            (false, false) => [lo[0], lo[1], k + 1],
+        };
+        Some([i, j, k])
+    }
+
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, Index) -> B>(self, mut total: B, mut visit: F) -> B {
+        let (Region { lo, hi }, [mut first_i, mut first_j, first_k]) = (self.region, self.next);
+        for k in first_k..hi[2] + 1 {
+            for j in std::mem::replace(&mut first_j, lo[1])..hi[1] + 1 {
+                for i in std::mem::replace(&mut first_i, lo[0])..hi[0] + 1 {
+                    total = visit(total, [i, j, k]);
+                }
+            }
+        }
+        total
+    }
+
+    #[inline(always)]
+    fn for_each<F: FnMut(Index)>(self, mut visit: F) {
+        self.fold(
+            (),
+            #[inline(always)]
+            move |(), index| visit(index),
+        );
     }
 }

@@ -99,25 +99,29 @@ impl RegionIndex {
     pub fn search(&self, query: &Region, mut found: impl FnMut(u32, Region)) {
         let Some(query) = query.intersect(&self.hull) else { return };
         let bins = self.bins(&query);
-        if self.members.is_empty() || bins.len() > self.entries.len() {
-            for (region, number) in &self.entries {
-                if let Some(overlap) = region.intersect(&query) {
-                    found(*number, overlap);
+        // Each overlap is reported from the first bin that it meets, or from one scan of the list.
+        let scans = self.members.is_empty() || bins.len() > self.entries.len();
+        if scans { Region::at(bins.lo) } else { bins }.indices().for_each(
+            #[inline(always)]
+            |bin| {
+                let candidates = match scans {
+                    true => 0..self.entries.len(),
+                    false => {
+                        let bucket = self.bucket(bin);
+                        self.starts[bucket] as usize..self.starts[bucket + 1] as usize
+                    }
+                };
+                for n in candidates {
+                    let (region, number) =
+                        &self.entries[if scans { n } else { self.members[n] as usize }];
+                    if let Some(overlap) = region.intersect(&query)
+                        && (scans || self.bin(overlap.lo) == bin)
+                    {
+                        found(*number, overlap);
+                    }
                 }
-            }
-            return;
-        }
-        bins.indices().for_each(|bin| {
-            let bucket = self.bucket(bin);
-            let members = self.starts[bucket] as usize..self.starts[bucket + 1] as usize;
-            for &entry in &self.members[members] {
-                let (region, number) = &self.entries[entry as usize];
-                // An overlap that spans several bins is reported from the first of them.
-                if let Some(overlap) = region.intersect(&query).filter(|o| self.bin(o.lo) == bin) {
-                    found(*number, overlap);
-                }
-            }
-        });
+            },
+        );
     }
 
     /// Disjoint regions that cover the part of `query` that no region of the list covers.

@@ -34,11 +34,15 @@ impl<const D: usize> At for ([i32; D], usize) {
 impl<const D: usize, const E: usize> At for ([i32; D], [usize; E]) {
     #[inline(always)]
     fn split(self) -> (Index, [usize; 3]) {
-        let (mut index, mut component) = ([0; 3], [0; 3]);
-        index[..D].copy_from_slice(&self.0);
-        component[..E].copy_from_slice(&self.1);
-        (index, component)
+        const { assert!(D <= 3 && E <= 3, "a field has at most three axes of each kind") };
+        (pad(self.0), pad(self.1))
     }
+}
+
+#[inline(always)]
+fn pad<T: Copy + Default, const N: usize>(given: [T; N]) -> [T; 3] {
+    let nth = |n: usize| given.get(n).copied().unwrap_or_default();
+    [nth(0), nth(1), nth(2)]
 }
 
 /// Values that can be read.
@@ -163,27 +167,36 @@ impl<'a, T: Element> View<'a, T> {
 
     #[inline(always)]
     fn address(&self, at: impl At) -> *mut T {
-        let (index, component) = at.split();
-        let mut offset = 0;
-        for axis in 0..3 {
-            let step = index[axis].wrapping_sub(self.region.lo[axis]) as u32;
-            let last = self.region.hi[axis].wrapping_sub(self.region.lo[axis]) as u32;
-            if step > last || component[axis] >= self.extras[axis] {
-                out_of_bounds(index, component, self.region, self.extras);
-            }
-            offset += step as isize * self.strides[axis];
-            offset += component[axis] as isize * self.strides[3 + axis];
-        }
-        self.first.wrapping_offset(offset)
+        let (([i, j, k], [a, b, c]), Region { lo, hi }) = (at.split(), self.region);
+        let extent = |n: usize| hi[n].wrapping_sub(lo[n]) as u32 as usize + 1;
+        let item = |n: usize, index: i32| {
+            checked(n, index.into(), lo[n].into(), extent(n)) * self.strides[n]
+        };
+        let extra = |n: usize, index: usize| {
+            checked(3 + n, index as i64, 0, self.extras[n]) * self.strides[3 + n]
+        };
+        let row = item(1, j) + item(2, k) + extra(0, a) + extra(1, b) + extra(2, c);
+        self.first.wrapping_offset(row + item(0, i))
     }
+}
+
+/// How far `index` lies above `lo`. It deals in plain numbers, which stay in registers.
+#[inline(always)]
+fn checked(axis: usize, index: i64, lo: i64, extent: usize) -> isize {
+    let step = index.wrapping_sub(lo);
+    if step as usize >= extent {
+        out_of_bounds(axis, index, lo, extent);
+    }
+    step as isize
 }
 
 #[cold]
 #[inline(never)]
-fn out_of_bounds(index: Index, component: [usize; 3], region: Region, extras: [usize; 3]) -> ! {
-    let region = region.display(3);
+fn out_of_bounds(axis: usize, index: i64, lo: i64, extent: usize) -> ! {
+    let axis = ["i", "j", "k", "extra axis 0", "extra axis 1", "extra axis 2"][axis];
     panic!(
-        "index {index:?}, component {component:?} lies outside {region} with extra axes {extras:?}"
+        "index {index} on {axis} lies outside the view, which has {lo} to {}",
+        lo + extent as i64 - 1
     )
 }
 

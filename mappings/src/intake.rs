@@ -134,26 +134,33 @@ impl<'a> Draft<'a> {
         if zone as usize >= from.floor_plan.zones().len() {
             missing.push(sources);
         } else {
-            missing = from.floor_plan.owners(zone, from.stagger(part), &sources, |owned| {
-                let mut piece = Piece {
-                    from: Slot {
-                        patch: from.floor_plan.slot(owned.patch) as u32,
-                        part: part as u8,
-                    },
-                    to: target,
-                    items: back.image(&owned.items),
-                    transform,
-                };
-                (0..3).for_each(|axis| piece.transform.shift[axis] += owned.shift[axis]);
-                let is_itself = owned.patch == id && piece.transform == crate::Transform::IDENTITY;
-                if is_itself && matches!(map, Map::Ghosts(_)) {
-                    return;
-                }
-                self.coverage.covered += piece.items.len() as u64;
-                written.iter_mut().for_each(|written| written.push((key, piece.items)));
-                let sender = from.holder(from.floor_plan.patch(owned.patch));
-                self.batches.entry(sender).or_default().push(piece);
-            });
+            missing = from.floor_plan.owners(
+                zone,
+                from.stagger(part),
+                &sources,
+                #[inline(always)]
+                |owned| {
+                    let mut piece = Piece {
+                        from: Slot {
+                            patch: from.floor_plan.slot(owned.patch) as u32,
+                            part: part as u8,
+                        },
+                        to: target,
+                        items: back.image(&owned.items),
+                        transform,
+                    };
+                    (0..3).for_each(|axis| piece.transform.shift[axis] += owned.shift[axis]);
+                    let is_itself =
+                        owned.patch == id && piece.transform == crate::Transform::IDENTITY;
+                    if is_itself && matches!(map, Map::Ghosts(_)) {
+                        return;
+                    }
+                    self.coverage.covered += piece.items.len() as u64;
+                    written.iter_mut().for_each(|written| written.push((key, piece.items)));
+                    let sender = from.holder(from.floor_plan.patch(owned.patch));
+                    self.batches.entry(sender).or_default().push(piece);
+                },
+            );
         }
         let Some(source) = missing.first().filter(|_| want.firm || landing.is_some()) else {
             return Ok(());

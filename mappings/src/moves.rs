@@ -1,6 +1,8 @@
 //! Strided moves: a piece laid onto the memory of its two ends, then put in a normal form.
 //! Both ends of a link reach the same form from the same places, and so agree on every cut.
 
+use std::ops::Range;
+
 use seamline_blocks::{Alignment, Header, Place, Region};
 
 use crate::plan::Piece;
@@ -104,6 +106,32 @@ impl Move {
     /// The number of values.
     pub fn values(&self) -> usize {
         self.shape.len()
+    }
+
+    /// A move that only reads every `step`th value of `values` in base 0. It has no target stride.
+    pub(crate) fn touch(values: Range<isize>, step: usize) -> Self {
+        let mut loops = [ONCE; 6];
+        loops[0] = Loop { count: values.len().div_ceil(step), from: step as isize, to: 0 };
+        let start = Start { base: 0, offset: values.start };
+        Self { shape: Shape { loops, negate: false }, from: start, to: start }
+    }
+
+    /// The distance from the base to just past the last value that either end reaches.
+    pub(crate) fn reach(&self) -> isize {
+        let span = |stride: fn(&Loop) -> isize| {
+            self.shape
+                .loops
+                .iter()
+                .map(|each| (each.count as isize - 1) * stride(each).max(0))
+                .sum::<isize>()
+        };
+        1 + (self.from.offset + span(|each| each.from)).max(self.to.offset + span(|each| each.to))
+    }
+
+    /// About how many cache lines of `line` values it writes.
+    pub(crate) fn lines(&self, line: usize) -> usize {
+        let row = self.shape.loops[0];
+        self.values() / row.count * (row.count * row.to.min(line as isize) as usize).div_ceil(line)
     }
 
     fn normalised(mut self) -> Self {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use seamline_blocks::{Bases, DataType, Threads};
 
-use crate::kernels::{Job, Op, replay};
+use crate::kernels::{Job, LINE, Op, replay};
 use crate::moves::{Move, Shape, Start};
 use crate::units::Affine;
 
@@ -18,7 +18,13 @@ const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_FOR_THREADS: usize = 8;
 
 /// A program that writes more than this would only flush the caches, and so writes past them.
-const STREAMING_BYTES: usize = 24 << 20;
+const STREAMING_BYTES: usize = 8 << 20;
+
+/// A ghost fill sweeps a field of this size if it writes this share of its lines, and each time
+/// goes this far beyond what it needs.
+const SWEEP_BYTES: usize = 24 << 20;
+const SWEEP_SHARE: f64 = 0.45;
+const SWEEP_STEP: usize = 32 << 10;
 
 /// What happens to each value on the way.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,18 +54,32 @@ pub struct Program {
 impl Program {
     /// The program of `moves`, from values of the first type to values of the second.
     pub fn new(types: (DataType, DataType), moves: impl IntoIterator<Item = Move>) -> Self {
-        let limit = CHUNK_BYTES / types.1.size();
         let mut builder = Builder::new(types);
-        let mut open = 0;
+        moves.into_iter().for_each(|whole| builder.push_in_chunks(whole));
+        builder.finish()
+    }
+
+    /// As [`Program::new`], for moves within one storage that Seamline allocated: a ghost fill.
+    ///
+    /// Where those touch much of a field that no cache holds, it is quicker to stream all of the
+    /// field through the cache, and to do each move once both its ends have passed.
+    pub fn within(data_type: DataType, moves: impl IntoIterator<Item = Move>) -> Self {
+        let (mut moves, line) = (Vec::from_iter(moves), LINE / data_type.size());
+        let lines = moves.iter().map(Move::reach).max().unwrap_or(0) as usize / line;
+        let written: usize = moves.iter().map(|each| each.lines(line)).sum();
+        if lines * LINE < SWEEP_BYTES || (written as f64) < SWEEP_SHARE * lines as f64 {
+            return Self::new((data_type, data_type), moves);
+        }
+        moves.sort_by_cached_key(Move::reach);
+        let (mut builder, mut swept) = (Builder::new((data_type, data_type)), 0);
         for whole in moves {
-            whole.cut(limit, &mut |part| {
-                builder.push(part);
-                open += part.values();
-                if open > limit / 2 {
-                    builder.end_chunk();
-                    open = 0;
-                }
-            });
+            if whole.reach() > swept {
+                let end = (whole.reach() + (SWEEP_STEP / data_type.size()) as isize)
+                    .min((lines * line) as isize);
+                builder.push(Move::touch(swept..end, line));
+                swept = end;
+            }
+            builder.push_in_chunks(whole);
         }
         builder.finish()
     }
@@ -103,7 +123,8 @@ impl Program {
         action: Action,
         threads: &Threads,
     ) {
-        let streaming = self.bytes() > STREAMING_BYTES;
+        // Ghosts share their cache lines with values that the solver is about to read.
+        let streaming = self.bytes() > STREAMING_BYTES && !std::ptr::eq(from, to);
         let tasks = if chunks.len() < CHUNKS_FOR_THREADS { 1 } else { threads.count() };
         threads.run(tasks, |task| {
             let edge = |task: usize| self.chunks[chunks.start + chunks.len() * task / tasks];
@@ -121,13 +142,26 @@ pub(crate) struct Builder {
     program: Program,
     known: FxHashMap<Shape, u32>,
     last: Option<Move>,
+    /// The values in the chunk that is open.
+    open: usize,
 }
 
 impl Builder {
     pub fn new(types: (DataType, DataType)) -> Self {
         let program =
             Program { types, shapes: Vec::new(), ops: Vec::new(), chunks: vec![0], values: 0 };
-        Self { program, known: FxHashMap::default(), last: None }
+        Self { program, known: FxHashMap::default(), last: None, open: 0 }
+    }
+
+    fn push_in_chunks(&mut self, whole: Move) {
+        let limit = CHUNK_BYTES / self.program.types.1.size();
+        whole.cut(limit, &mut |part| {
+            self.push(part);
+            self.open += part.values();
+            if self.open > limit / 2 {
+                self.end_chunk();
+            }
+        });
     }
 
     pub fn push(&mut self, next: Move) {
@@ -158,6 +192,7 @@ impl Builder {
     }
 
     fn end_chunk(&mut self) {
+        self.open = 0;
         self.flush();
         if self.program.chunks.last() != Some(&self.program.ops.len()) {
             self.program.chunks.push(self.program.ops.len());

@@ -91,11 +91,12 @@ impl Turn {
     /// The source direction of a step in the target.
     #[inline]
     pub fn apply(&self, step: Index) -> Index {
-        let mut turned = [0; 3];
-        for axis in 0..3 {
-            turned[self.axis(axis)] = self.sign(axis) * step[axis];
-        }
-        turned
+        // Selected, not scattered: a store to a computed place would stall the next load.
+        let along = |source: usize, n: usize| {
+            if self.axis(n) == source { self.sign(n) * step[n] } else { 0 }
+        };
+        let total = |source| along(source, 0) + along(source, 1) + along(source, 2);
+        [total(0), total(1), total(2)]
     }
 
     /// The turn from the source back to the target.
@@ -152,8 +153,11 @@ impl Transform {
     }
 
     /// The source of a region that is not empty.
-    #[inline]
+    #[inline(always)]
     pub fn image(&self, region: &Region) -> Region {
+        if self.turn == Turn::IDENTITY {
+            return region.shifted(self.shift);
+        }
         Region::at(self.apply(region.lo)).hull(&Region::at(self.apply(region.hi)))
     }
 

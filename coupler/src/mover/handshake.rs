@@ -337,11 +337,12 @@ fn traffic(net: &Net, leg: &Leg<'_>, route: Route) -> Option<Traffic> {
 fn local(leg: &Leg<'_>) -> Local {
     let Cargo { source, types, action, .. } = leg.cargo;
     let source = source.as_ref().expect("this rank is the sender too").storage.clone();
-    Local {
-        program: Program::new(*types, leg.moves()),
-        ends: [source, leg.port.storage.clone()],
-        action: *action,
-    }
+    let target = leg.port.storage.clone();
+    let program = match Arc::ptr_eq(&source, &target) && target.extent().is_some() {
+        true => Program::within(types.1, leg.moves()),
+        false => Program::new(*types, leg.moves()),
+    };
+    Local { program, ends: [source, target], action: *action }
 }
 
 /// The copies that this rank can do on a one-copy route.

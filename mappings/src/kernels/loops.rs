@@ -14,6 +14,9 @@ use crate::moves::{Loop, Shape};
 /// The side of a transposed tile, in values.
 pub(super) const TILE: usize = 8;
 
+/// The bytes in a cache line.
+pub(crate) const LINE: usize = 64;
+
 /// What an instruction set can do better than the compiler would.
 pub(super) trait Isa {
     /// Copies adjacent bytes, perhaps past the caches.
@@ -22,16 +25,24 @@ pub(super) trait Isa {
         to.copy_from_nonoverlapping(from, bytes);
     }
 
-    /// Transposes one tile, whose rows are `from_row` and `to_row` values apart.
+    /// Brings a byte's line into the cache. Another thread may be writing it.
     #[inline(always)]
-    unsafe fn tile<R: Rule>(
-        rule: R,
-        from: *const R::From,
-        from_row: isize,
-        to: *mut R::To,
-        to_row: isize,
-    ) {
-        tile(rule, from, from_row, to, to_row);
+    unsafe fn touch(_byte: *const u8) {}
+
+    /// Asks for a line that will be needed soon. The address need not be valid.
+    #[inline(always)]
+    fn prefetch(_byte: *const u8) {}
+
+    /// Writes one cache line, past the caches. It is aligned.
+    #[inline(always)]
+    unsafe fn stream_line(from: *const u8, to: *mut u8) {
+        to.copy_from_nonoverlapping(from, LINE);
+    }
+
+    /// Calls `column` with each column of a tile whose rows are `stride` values apart.
+    #[inline(always)]
+    unsafe fn columns<T: Copy>(from: *const T, stride: isize, column: impl Fn(usize, *const T)) {
+        columns(from, stride, column);
     }
 }
 
@@ -57,9 +68,14 @@ pub(super) unsafe fn run<R: Rule, I: Isa>(job: &Job<'_>, rule: R) {
         };
     }
     for ops in job.ops.chunk_by(|a, b| a.shape == b.shape) {
-        let shape = &job.shapes[ops[0].shape as usize];
+        // A copy, since the compiler cannot know that stores leave the original alone.
+        let shape = &{ job.shapes[ops[0].shape as usize] };
         let [row, outer @ ..] = &shape.loops;
         match (row.from, row.to, row.count) {
+            (_, 0, count) => ops.iter().for_each(|op| {
+                let (from, _) = job.addresses::<R::From, R::To>(op);
+                (0..count as isize).for_each(|n| I::touch(from.offset(n * row.from).cast()));
+            }),
             (_, _, 1) => ops.iter().for_each(|op| {
                 let (from, to) = job.addresses(op);
                 value(rule, from, to);
@@ -84,7 +100,13 @@ pub(super) unsafe fn run<R: Rule, I: Isa>(job: &Job<'_>, rule: R) {
             )),
             _ => match transposed(shape) {
                 Some((across, outer)) => {
-                    each!(ops, &outer, |from, to| transpose::<R, I>(rule, from, to, *row, across))
+                    each!(ops, &outer, |from, to| transpose::<R, I>(
+                        rule,
+                        from,
+                        to,
+                        [*row, across, outer[0]],
+                        job.streaming
+                    ))
                 }
                 None => each!(ops, outer, |from, to| strided(rule, from, to, *row)),
             },
@@ -150,51 +172,65 @@ unsafe fn strided<R: Rule>(rule: R, from: *const R::From, to: *mut R::To, row: L
     }
 }
 
-/// `row` runs along the target's rows, and `across` along the source's.
+/// `row` runs along the target's rows, and `across` along the source's. No hardware follows so
+/// many rows at once, so each tile asks for its like in the plane that comes `next`.
 #[inline(always)]
 unsafe fn transpose<R: Rule, I: Isa>(
     rule: R,
     mut from: *const R::From,
     mut to: *mut R::To,
-    row: Loop,
-    mut across: Loop,
+    [row, mut across, next]: [Loop; 3],
+    streaming: bool,
 ) {
     if across.from < 0 {
         let last = across.count as isize - 1;
         (from, to, across.to) = (from.offset(-last), to.offset(last * across.to), -across.to);
     }
     let at = |a: usize, n: usize| {
-        (
-            from.add(a).wrapping_offset(n as isize * row.from),
-            to.offset(a as isize * across.to).add(n),
-        )
+        (from.add(a).offset(n as isize * row.from), to.offset(a as isize * across.to).add(n))
     };
-    let (tiled_rows, tiled) = (across.count / TILE * TILE, row.count / TILE * TILE);
-    for a in (0..tiled_rows).step_by(TILE) {
-        for n in (0..tiled).step_by(TILE) {
-            let (from, to) = at(a, n);
-            I::tile(rule, from, row.from, to, across.to);
-        }
+    if row.count.min(across.count) < TILE || R::ADDS {
+        return (0..across.count)
+            .for_each(|a| strided(rule, at(a, 0).0, at(a, 0).1, Loop { to: 1, ..row }));
     }
-    for a in if tiled == row.count { tiled_rows } else { 0 }..across.count {
-        let done = if a < tiled_rows { tiled } else { 0 };
-        let (from, to) = at(a, done);
-        strided(rule, from, to, Loop { count: row.count - done, from: row.from, to: 1 });
+    let size = size_of::<R::To>();
+    let alignment = to.addr() | (across.to.unsigned_abs() * size) | (row.count * size);
+    let streams = streaming && TILE * size == LINE && alignment.is_multiple_of(LINE);
+    // The last tile of a row overlaps the one before it, and so needs no loop of its own.
+    let starts = |count: usize| (0..count).step_by(TILE).map(move |first| first.min(count - TILE));
+    for a in starts(across.count) {
+        for n in starts(row.count) {
+            let (from, to) = at(a, n);
+            for line in 0..TILE as isize {
+                I::prefetch(from.wrapping_offset(next.from + line * row.from).cast());
+            }
+            I::columns(
+                from,
+                row.from,
+                #[inline(always)]
+                |a, values| {
+                    let to = to.offset(a as isize * across.to);
+                    let new: [R::To; TILE] =
+                        from_fn(|n| rule.apply(values.add(n).read(), || to.add(n).read()));
+                    if streams {
+                        I::stream_line(new.as_ptr().cast(), to.cast());
+                    } else {
+                        I::prefetch(to.wrapping_offset(next.to).cast());
+                        to.cast::<[R::To; TILE]>().write(new);
+                    }
+                },
+            );
+        }
     }
 }
 
 #[inline(always)]
-pub(super) unsafe fn tile<R: Rule>(
-    rule: R,
-    from: *const R::From,
-    from_row: isize,
-    to: *mut R::To,
-    to_row: isize,
+pub(super) unsafe fn columns<T: Copy>(
+    from: *const T,
+    stride: isize,
+    column: impl Fn(usize, *const T),
 ) {
-    let rows: [[R::From; TILE]; TILE] =
-        from_fn(|n| from.offset(n as isize * from_row).cast::<[R::From; TILE]>().read());
-    for a in 0..TILE {
-        let column = rows.map(|row| row[a]);
-        short_row::<R, TILE>(rule, column.as_ptr(), to.offset(a as isize * to_row));
-    }
+    let rows: [[T; TILE]; TILE] =
+        from_fn(|n| from.offset(n as isize * stride).cast::<[T; TILE]>().read());
+    (0..TILE).for_each(|a| column(a, rows.map(|row| row[a]).as_ptr()));
 }

@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use seamline_blocks::{Bases, DataType, with_type};
 
+pub(crate) use self::loops::LINE;
 use self::rules::{AddScaled, Bits, Plus, Rule, Scale, Sign};
 use crate::moves::{Shape, Start};
 use crate::program::Action;

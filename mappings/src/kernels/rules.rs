@@ -13,6 +13,8 @@ pub(super) trait Rule: Copy {
     type To: Copy;
     /// Whether the target gets the source's bits.
     const COPIES: bool = false;
+    /// Whether doing a value twice would change it.
+    const ADDS: bool = false;
 
     /// `old` is called only by rules that need it.
     fn apply(self, value: Self::From, old: impl FnOnce() -> Self::To) -> Self::To;
@@ -103,6 +105,7 @@ impl<S: Element, T: Element> Rule for Scale<S, T> {
 impl<T: Element> Rule for Plus<T> {
     type From = T;
     type To = T;
+    const ADDS: bool = true;
 
     #[inline(always)]
     fn apply(self, value: T, old: impl FnOnce() -> T) -> T {
@@ -113,6 +116,7 @@ impl<T: Element> Rule for Plus<T> {
 impl<S: Element> Rule for AddScaled<S> {
     type From = S;
     type To = f64;
+    const ADDS: bool = true;
 
     #[inline(always)]
     fn apply(self, value: S, old: impl FnOnce() -> f64) -> f64 {
