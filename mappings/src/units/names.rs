@@ -1,0 +1,141 @@
+//! The units that Seamline knows, by every spelling that it takes, and those that it refuses.
+
+/// Symbols, separated by spaces, and the name that is both `fend`'s and a spelling of its own.
+pub(super) const PREFIXES: &[(&str, &str)] = &[
+    ("Y", "yotta"),
+    ("Z", "zetta"),
+    ("E", "exa"),
+    ("P", "peta"),
+    ("T", "tera"),
+    ("G", "giga"),
+    ("M", "mega"),
+    ("k", "kilo"),
+    ("h", "hecto"),
+    ("da", "deca"),
+    ("d", "deci"),
+    ("c", "centi"),
+    ("m", "milli"),
+    ("u \u{b5} \u{3bc}", "micro"),
+    ("n", "nano"),
+    ("p", "pico"),
+    ("f", "femto"),
+    ("a", "atto"),
+    ("z", "zepto"),
+    ("y", "yocto"),
+];
+
+/// Units that take prefixes: their symbols, and their names, of which the first is `fend`'s.
+pub(super) const METRIC: &[(&str, &str)] = &[
+    ("m", "meter metre"),
+    ("g", "gram"),
+    ("s sec", "second"),
+    ("K", "kelvin"),
+    ("A", "ampere"),
+    ("mol", "mole"),
+    ("cd", "candela"),
+    ("rad", "radian"),
+    ("sr", "steradian"),
+    ("Hz", "hertz"),
+    ("N", "newton"),
+    ("Pa", "pascal"),
+    ("J", "joule"),
+    ("W", "watt"),
+    ("C", "coulomb"),
+    ("V", "volt"),
+    ("F", "farad"),
+    ("\u{3a9} \u{2126} Ohm", "ohm"),
+    ("S", "siemens"),
+    ("Wb", "weber"),
+    ("T", "tesla"),
+    ("H", "henry"),
+    ("lm", "lumen"),
+    ("lx", "lux"),
+    ("Bq", "becquerel"),
+    ("Gy", "gray"),
+    ("", "sievert"),
+    ("kat", "katal"),
+    ("L l", "liter litre"),
+    ("bar", "bar"),
+    ("atm", "atmosphere"),
+    ("Torr", "Torr torr"),
+    ("eV", "electron_volt electronvolt"),
+    ("Wh", "Wh"),
+    ("cal", "calorie"),
+    ("P", "poise"),
+    ("St", "stokes"),
+    ("G", "gauss"),
+    ("", "tonne"),
+];
+
+/// Units that take no prefix: their spellings, and what to tell `fend`.
+pub(super) const OTHERS: &[(&str, &str)] = &[
+    ("dimensionless unitless", "1"),
+    ("% percent", "percent"),
+    ("‰ permil", "1e-3"),
+    ("psu PSU", SALINITY),
+    ("ppm ppmv", "ppm"),
+    ("ppb ppbv", "ppb"),
+    ("min minute minutes", "minute"),
+    ("h hr hour hours", "hour"),
+    ("d day days", "day"),
+    ("week weeks", "week"),
+    ("yr year years", YEAR),
+    ("common_year", "common_year"),
+    ("julian_year", "julian_year"),
+    ("degK deg_K degree_K degrees_K °K Kelvin", "kelvin"),
+    ("degC deg_C degree_C degrees_C °C ℃ celsius Celsius", "celsius"),
+    ("degree_Celsius degrees_Celsius degree_celsius degrees_celsius", "celsius"),
+    ("degF deg_F degree_F degrees_F °F ℉ fahrenheit Fahrenheit", "fahrenheit"),
+    ("degree_Fahrenheit degrees_Fahrenheit", "fahrenheit"),
+    ("degR °R rankine", "rankine"),
+    ("deg degree degrees ° degree_north degrees_north degree_east degrees_east", "degree"),
+    ("arcmin", "arcmin"),
+    ("arcsec", "arcsec"),
+    ("rpm", "rpm"),
+    ("micron microns", "micron"),
+    ("\u{c5} \u{212b} angstrom", "1e-10 meter"),
+    ("au", "astronomical_unit"),
+    ("in inch inches", "inch"),
+    ("ft foot feet", "foot"),
+    ("yd yard yards", "yard"),
+    ("mi mile miles", "mile"),
+    ("nmi nautical_mile", "nautical_mile"),
+    ("ha hectare hectares", "hectare"),
+    ("barn", "barn"),
+    ("kn knot knots", "knot"),
+    ("mph", "mph"),
+    ("sverdrup sverdrups", "1e6 meter^3 / second"),
+    ("t", "tonne"),
+    ("Mt", "megatonne"),
+    ("Gt", "gigatonne"),
+    ("lb lbm pound pounds", "pound"),
+    ("slug slugs", "lbf second^2 / foot"),
+    ("lbf", "lbf"),
+    ("dyn dyne dynes", "1e-5 newton"),
+    ("erg ergs", "erg"),
+    ("Btu BTU", "1055.05585262 joule"),
+    ("psi", "psi"),
+    ("mmHg", "133.322387415 pascal"),
+];
+
+pub(super) const SALINITY: &str = "gram / kilogram";
+/// A dimension of its own, because models disagree on its length.
+pub(super) const YEAR: &str = "year";
+/// A dimension that nothing has.
+pub(super) const NOTHING: &str = "nothing";
+pub(super) const ANGLES: &[&str] = &["radian", "degree", "arcmin", "arcsec", "rpm"];
+pub(super) const TEMPERATURES: &[&str] = &["kelvin", "rankine", "celsius", "fahrenheit"];
+/// The units whose symbols get written for temperatures.
+pub(super) const LOOKALIKES: &[&str] = &["coulomb", "farad"];
+
+/// Spellings that are in use with more than one meaning, and what to write.
+pub(super) const AMBIGUOUS: &[(&str, &str)] = &[
+    ("Sv", "sverdrup or sievert"),
+    ("a", "year, or A for amperes"),
+    ("mb", "mbar"),
+    ("kt", "knot or kilotonne"),
+    ("ppt", "1e-3 or 1e-12"),
+    ("ton", "tonne, or 2000 lb"),
+    ("month", "a number of days, as in mm/(30 day)"),
+    ("M", "mol/L, or m for metres"),
+];
