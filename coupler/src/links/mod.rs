@@ -65,9 +65,11 @@ pub(crate) struct Links {
 impl Links {
     /// Fires the initial exchanges, and then waits for the first window's fresh links.
     pub fn begin(&mut self, net: &Net, clock: &Clock) -> Result<()> {
-        // A mean starts as the value itself.
-        self.sample(net, 1.0)?;
         for &stage in &self.initial {
+            // A mean starts as the value itself, which an earlier stage may have brought.
+            for link in &self.stages[stage].outgoing {
+                self.ends.outlets.get_mut(link).expect("it leaves this block").sample(net, 1.0)?;
+            }
             self.stages[stage].run(net, &mut self.ends, clock.time())?;
         }
         self.stages.truncate(self.steady);
