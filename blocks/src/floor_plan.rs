@@ -72,7 +72,9 @@ impl FloorPlan {
                 Some(zone) if zone.cells.encloses(cells) => continue,
                 Some(zone) => format!("reaches outside its zone, {}", zone.cells.display(dim)),
             };
-            return refuse(format!("patch {} of rank {rank} {problem}", cells.display(3)));
+            let is_flat = (dim..3).all(|axis| cells.lo[axis] == 0 && cells.hi[axis] == 0);
+            let cells = cells.display(if is_flat { dim } else { 3 });
+            return refuse(format!("patch {cells} of rank {rank} {problem}"));
         }
         Ok(Self { dim, zones, patches, by_zone: OnceLock::new(), slots: OnceLock::new() })
     }
