@@ -237,6 +237,8 @@ impl FloorPlan {
         }
         let mut holes = Vec::new();
         self.touching(zone, items, above, |owned| holes.push(owned.items));
+        // The cuts decide how sums round, so they must not follow the order of the patches.
+        holes.sort_unstable();
         items.without(holes)
     }
 
