@@ -164,6 +164,13 @@ impl AnyField {
         self.components
     }
 
+    /// Whether both handles see some of the same values of one storage.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage)
+            && self.components.intersect(&other.components).is_some()
+            && self.parts.clone().any(|part| other.parts.contains(&part))
+    }
+
     /// The number of arrays that each patch has.
     pub fn parts(&self) -> usize {
         self.parts.len()

@@ -28,7 +28,7 @@ pub(super) struct Group {
 
 impl Links {
     /// Lists the stages of the job, the same on every rank, and notes when this block runs each.
-    pub(super) fn schedule(&mut self, net: &Net) -> Vec<Group> {
+    pub(super) fn schedule(&mut self, net: &Net, initial: &[Vec<LinkId>]) -> Vec<Group> {
         let (case, schedule) = (&net.case, &net.case.schedule);
         let mut groups = Vec::new();
         for tick in &schedule.ticks {
@@ -67,7 +67,7 @@ impl Links {
         }
 
         self.steady = groups.len();
-        for links in &schedule.initial {
+        for links in initial {
             let group = Group { links: links.clone(), posted: false };
             let known = groups.iter().position(|known| *known == group);
             self.initial.push(known.unwrap_or(groups.len()));

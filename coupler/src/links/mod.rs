@@ -5,6 +5,7 @@ mod census;
 mod geography;
 mod inlet;
 mod outlet;
+mod relays;
 mod stage;
 mod sums;
 mod wiring;

@@ -13,6 +13,7 @@ use super::census::{Checked, census, link_error};
 use super::geography::{Geography, atlas_grids};
 use super::inlet::{Inlet, Treatment};
 use super::outlet::Outlet;
+use super::relays::initial_order;
 use super::{Ends, Links};
 use crate::error::{Error, Result};
 use crate::ghosts::Surroundings;
@@ -59,7 +60,7 @@ impl Links {
         wiring.check_coverage(&plans)?;
         let mut links =
             Self { ends: net.agree(Scope::Job, wiring.ends(plans))?, ..Self::default() };
-        let groups = links.schedule(net);
+        let groups = links.schedule(net, &initial_order(net, &registry)?);
         links.stages = assemble(net, &checked, &links.ends, &groups)?;
         let surroundings = wiring.surroundings(&geography, &links.ends);
         drop(registry);
