@@ -114,6 +114,8 @@ impl<'a> GridBuilder<'a> {
         let session = &self.block.session;
         let net = &session.net;
         session.check_open()?;
+        // Every collective call opens the same way, so that ranks in different ones find out.
+        Declaration::of("grid").check(net)?;
         let dealt = net.agree(Scope::Block, self.deal())?;
         self.declaration(&dealt).check(net)?;
         let patches = match &self.patches {
