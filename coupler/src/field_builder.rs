@@ -19,6 +19,8 @@ pub struct FieldBuilder<'a> {
     grid: Grid,
     header: Header,
     row_multiple: usize,
+    /// The number of axes that ghosts were given for.
+    ghost_axes: usize,
 }
 
 impl Block {
@@ -29,6 +31,7 @@ impl Block {
             grid: grid.clone(),
             header: Header::new(name, DataType::F64),
             row_multiple: 1,
+            ghost_axes: grid.dim(),
         }
     }
 
@@ -64,7 +67,8 @@ impl FieldBuilder<'_> {
         let width = |axis| {
             widths.as_ref().get(axis).map_or(0, |&n: &usize| n.min(i32::MAX as usize) as i32)
         };
-        self.with(|header| header.ghosts = from_fn(width))
+        let ghost_axes = widths.as_ref().len();
+        Self { ghost_axes, ..self }.with(|header| header.ghosts = from_fn(width))
     }
 
     /// Where the values sit.
@@ -134,8 +138,13 @@ impl FieldBuilder<'_> {
 
     /// As `allocate`, or with `arrays` as `wrap`, for a type that is known only at run time.
     pub fn build(self, data_type: DataType, arrays: Option<Vec<HostArray>>) -> Result<AnyField> {
-        let Self { block, grid, mut header, row_multiple } = self;
+        let Self { block, grid, mut header, row_multiple, ghost_axes } = self;
         block.session.check_open()?;
+        if ghost_axes != grid.dim() {
+            let dim = grid.dim();
+            let problem = format!("has {ghost_axes} ghost widths, but the grid has {dim} axes");
+            return Err(header.error(problem).into());
+        }
         header.data_type = data_type;
         if let Some(units) = &header.units {
             seamline_mappings::check_units(units)
