@@ -1,0 +1,87 @@
+//! A steady window allocates nothing, on any route. This test program counts its allocations.
+//! MPI's own do not pass through the counter.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use seamline::{Max, Route, Sum, View, ViewMut, parallel_for};
+use seamline_tests::solver;
+
+use crate::kit::{case, on_both_routes, own_arrays};
+
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: every call goes on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Relaxed);
+        // SAFETY: by the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: by the caller's promise.
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
+
+#[test]
+fn a_steady_window_allocates_nothing() {
+    solver(|block| {
+        let grid = block.grid([96, 96]).periodic([true, true]).max_patch(48).build()?;
+        let u = block.field("u", &grid).ghosts(1).allocate::<f64>()?;
+        for name in ["split", "push", "local", "swap", "mean", "sum", "fresh", "hand", "coarse"] {
+            block.field(name, &grid).allocate::<f64>()?;
+        }
+        for name in ["own", "pull", "ring", "custom"] {
+            block.field(name, &grid).wrap::<f64>(own_arrays(&grid))?;
+        }
+        block.transfer("first", |from: &View<'_, f64>, to: &mut ViewMut<'_, f64>| {
+            to[from.region().lo] = from[from.region().lo];
+        })?;
+        let mut warm = 0;
+        for step in block.steps(0.5) {
+            if step?.window == 2 {
+                warm = ALLOCATIONS.load(Relaxed);
+            }
+            parallel_for(u.write()?, |tile, mut u| u[tile.cells.lo] += 1.0)?;
+            u.fill_ghosts()?;
+            block.exchange(block.name())?;
+            block.reduce(u.read()?, |at, u| (Sum(u[at]), Max(u[at])))?;
+            u.sum()?;
+        }
+        assert_eq!(ALLOCATIONS.load(Relaxed) - warm, 0);
+
+        let routes: BTreeSet<_> = block.traffic().iter().map(|traffic| traffic.route).collect();
+        let due: &[_] = match std::env::var("SEAMLINE_ROUTE").as_deref() {
+            Ok("mpi") => &[Route::Local, Route::Mpi],
+            _ => &[Route::Local, Route::Split, Route::Push, Route::Pull, Route::Ring],
+        };
+        assert!(block.name() != "b" || routes.iter().eq(due), "{routes:?}");
+        Ok(())
+    });
+    let links = "
+        { from = 'a.u', to = 'b.split' }, { from = 'a.own', to = 'b.push' },
+        { from = 'a.u', to = 'b.pull' }, { from = 'a.own', to = 'b.ring' },
+        { from = 'b.u', to = 'b.local' },
+        { from = 'a.swap', to = 'b.swap' }, { from = 'b.swap', to = 'a.swap' },
+        { from = 'a.u', to = 'b.mean', time = 'mean' },
+        { from = 'a.u', to = 'b.sum', transfer = 'add' }, { from = 'b.u', to = 'b.sum', transfer = 'add' },
+        { from = 'a.u', to = 'b.custom', transfer.custom = 'first' },
+        { from = 'a.u', to = 'b.coarse', map.index = { from = [[0, 0], [95, 95]], to = [[0, 0], [47, 47]] } },
+        { from = 'b.u', to = 'c.fresh', timing = 'fresh' }, { from = 'a.u', to = 'c.split' },";
+    let by_hand = ["a", "b", "c"].map(|me| {
+        format!("{{ name = '{me}', from = '{me}.u', to = '{me}.hand', timing = 'manual' }},")
+    });
+    let threads = ["a", "b", "c"].map(|name| format!("blocks.{name}.threads = 1\n"));
+    let case =
+        case(40, &["a", "b", "c"], &(links.to_owned() + &by_hand.concat())) + &threads.concat();
+    on_both_routes(&case, [1, 2, 1], [2, 1, 1]);
+}
