@@ -1,8 +1,10 @@
 //! Whole jobs through the real launcher, as one test program.
 
 mod chance;
+mod connections;
 mod corners;
 mod custom_maps;
+mod examples;
 mod failure;
 mod fields;
 mod ghosts;
@@ -10,6 +12,7 @@ mod joining;
 mod kit;
 mod loops;
 mod manual;
+mod public_grids;
 mod ranks;
 mod resolutions;
 mod steady;
