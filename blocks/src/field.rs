@@ -12,6 +12,8 @@ use crate::error::Result;
 use crate::grid::Grid;
 use crate::header::{Alignment, Header};
 use crate::host_array::HostArray;
+use crate::locate::{locate, stored};
+use crate::points::Points;
 use crate::region::{Index, Region};
 use crate::storage::{Intent, Loan, Place, Storage, Use};
 use crate::with_type;
@@ -46,50 +48,19 @@ impl<T> Deref for Field<T> {
     }
 }
 
-/// The items of each array of a field: patch by patch, and within a patch part by part.
-fn stored<'a>(grid: &'a Grid, header: &'a Header) -> impl Iterator<Item = Region> + 'a {
-    let dim = grid.dim();
-    grid.patches().iter().flat_map(move |patch| {
-        (0..header.centring.parts(dim)).map(move |part| header.stored(&patch.cells, part, dim))
-    })
-}
-
-type Located = (Region, *mut u8, [isize; 6]);
-
-fn locate(grid: &Grid, header: &Header, arrays: &[HostArray]) -> Result<Vec<Located>> {
-    let (dim, needed) = (grid.dim(), stored(grid, header).count());
-    if arrays.len() != needed {
-        return Err(header.error(format!(
-            "needs {needed} arrays for this rank's {} patches, but was given {}",
-            grid.patches().len(),
-            arrays.len()
-        )));
-    }
-    let locate = |(number, (region, array)): (usize, (Region, &HostArray))| {
-        let refuse = |problem| header.error(format!("array {number} {problem}"));
-        if array.data_type != header.data_type {
-            return Err(refuse(format!("holds {}, not {}", array.data_type, header.data_type)));
-        }
-        let extents = [&region.extents()[..dim], &header.shape].concat();
-        let (first, given) = array.locate(&extents).map_err(refuse)?;
-        let mut strides = [0; 6];
-        strides[..dim].copy_from_slice(&given[..dim]);
-        strides[3..3 + header.shape.len()].copy_from_slice(&given[dim..]);
-        Ok((region, first, strides))
-    };
-    stored(grid, header).zip(arrays).enumerate().map(locate).collect()
-}
-
 impl AnyField {
     /// A field in Seamline's memory, with rows padded to a multiple of `row_multiple` values.
     /// Values start as 0, and ghosts of floating-point type as NaN.
     pub fn allocate(grid: &Grid, header: Header, row_multiple: usize) -> Result<Self> {
-        header.check(grid.dim())?;
+        header.check(grid.floor_plan())?;
         if !(1..=MAX_ROW_MULTIPLE).contains(&row_multiple) {
             return Err(header.error(format!(
                 "cannot pad rows to a multiple of {row_multiple}, only of 1 to {MAX_ROW_MULTIPLE}"
             )));
         }
+        // Blocks of points all take the room of a full one.
+        let block_len = grid.points().and_then(Points::block_len);
+        let row_multiple = block_len.map_or(row_multiple, |len| len.next_multiple_of(row_multiple));
         let (arena, regions) = (&grid.home().arena, stored(grid, &header));
         let storage =
             Storage::allocate(arena, header.data_type, regions, header.extras(), row_multiple)
@@ -103,7 +74,7 @@ impl AnyField {
 
     /// A field in the solver's arrays: one for each of this rank's patches, or for each part of each.
     pub fn wrap(grid: &Grid, header: Header, arrays: Vec<HostArray>) -> Result<Self> {
-        header.check(grid.dim())?;
+        header.check(grid.floor_plan())?;
         let located = locate(grid, &header, &arrays)?;
         let storage = Storage::wrap(header.data_type, header.extras(), located, arrays);
         Ok(Self::whole(grid, header, storage))

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::centring::Stagger;
 use crate::error::{Error, Result};
+use crate::points::Points;
 use crate::region::{Index, MAX_INDEX, Region};
 use crate::region_index::RegionIndex;
 use crate::zone::Zone;
@@ -50,6 +51,7 @@ pub struct FloorPlan {
     dim: usize,
     zones: Vec<Zone>,
     patches: Vec<Patch>,
+    is_points: bool,
     #[serde(skip)]
     by_zone: OnceLock<Vec<RegionIndex>>,
     #[serde(skip)]
@@ -76,7 +78,30 @@ impl FloorPlan {
             let cells = cells.display(if is_flat { dim } else { 3 });
             return refuse(format!("patch {cells} of rank {rank} {problem}"));
         }
-        Ok(Self { dim, zones, patches, by_zone: OnceLock::new(), slots: OnceLock::new() })
+        Ok(Self::unchecked(dim, zones, patches))
+    }
+
+    fn unchecked(dim: usize, zones: Vec<Zone>, patches: Vec<Patch>) -> Self {
+        Self {
+            dim,
+            zones,
+            patches,
+            is_points: false,
+            by_zone: OnceLock::new(),
+            slots: OnceLock::new(),
+        }
+    }
+
+    /// The floor plan of points, which holds only the patches of the rank that has them.
+    pub(crate) fn of_points(rank: Rank, points: &Points) -> Self {
+        let zones = vec![Zone::new(Region::new([0], [points.ids().len().max(1) as i32 - 1]))];
+        let patches = points.patches().map(|cells| Patch { zone: 0, cells, rank }).collect();
+        Self { is_points: true, ..Self::unchecked(1, zones, patches) }
+    }
+
+    /// Whether its items are points, whose indices mean nothing to other ranks.
+    pub fn is_points(&self) -> bool {
+        self.is_points
     }
 
     /// Checks that there are zones, each a box of `dim` axes within the limits.
@@ -110,7 +135,7 @@ impl FloorPlan {
         let cells = Region::at([0; 3]);
         let patches = (0..ranks as u32).map(|n| Patch { zone: 0, cells, rank: Rank(n) }).collect();
         let zones = vec![Zone::new(cells)];
-        Self { dim: 0, zones, patches, by_zone: OnceLock::new(), slots: OnceLock::new() }
+        Self::unchecked(0, zones, patches)
     }
 
     /// Checks that no patch of `rank` shares a cell with another patch.

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crate::arena::Arena;
 use crate::centring::Stagger;
 use crate::floor_plan::{FloorPlan, Patch, Rank};
+use crate::points::Points;
 use crate::region::{Index, Region};
 use crate::threads::Threads;
 use crate::zone::{Bounds, Nodes};
@@ -51,6 +52,7 @@ struct Shared {
     home: Arc<Home>,
     floor_plan: Arc<FloorPlan>,
     nodes: Vec<Nodes>,
+    points: Option<Points>,
     patches: Vec<Patch>,
     tiles: OnceLock<Vec<Tile>>,
     /// For each stagger, the items that this rank owns, held in `Tile::cells`.
@@ -60,9 +62,24 @@ struct Shared {
 impl Grid {
     /// This rank's view of a floor plan. `nodes` has one entry for each zone, or none.
     pub fn new(home: Arc<Home>, floor_plan: Arc<FloorPlan>, nodes: Vec<Nodes>) -> Self {
+        Self::of(home, floor_plan, nodes, None)
+    }
+
+    /// This rank's points, as a grid of one axis.
+    pub fn of_points(home: Arc<Home>, points: Points) -> Self {
+        let floor_plan = Arc::new(FloorPlan::of_points(home.rank, &points));
+        Self::of(home, floor_plan, Vec::new(), Some(points))
+    }
+
+    fn of(
+        home: Arc<Home>,
+        floor_plan: Arc<FloorPlan>,
+        nodes: Vec<Nodes>,
+        points: Option<Points>,
+    ) -> Self {
         let patches = floor_plan.patches_of(home.rank).map(|(_, patch)| *patch).collect();
         let (tiles, owned) = Default::default();
-        Self(Arc::new(Shared { home, floor_plan, nodes, patches, tiles, owned }))
+        Self(Arc::new(Shared { home, floor_plan, nodes, points, patches, tiles, owned }))
     }
 
     /// The resources of this rank.
@@ -83,6 +100,22 @@ impl Grid {
     /// This rank's patches, in the order in which fields hold them.
     pub fn patches(&self) -> &[Patch] {
         &self.0.patches
+    }
+
+    /// This rank's points, if the grid is made of them.
+    pub fn points(&self) -> Option<&Points> {
+        self.0.points.as_ref()
+    }
+
+    /// Whether it is made of points, and has yet to be told which of them other ranks own.
+    pub fn needs_owners(&self) -> bool {
+        self.points().is_some() && self.0.owned[0].get().is_none()
+    }
+
+    /// Tells points which of them this rank owns, as boxes of its patches.
+    pub fn set_owned(&self, owned: impl Iterator<Item = (usize, Region)>) {
+        self.0.owned[0]
+            .get_or_init(|| owned.flat_map(|(slot, items)| tile(slot, 0, items)).collect());
     }
 
     /// Whether the grid has a place in space.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::centring::Centring;
 use crate::element::DataType;
 use crate::error::{Error, Result};
+use crate::floor_plan::FloorPlan;
 use crate::region::{Index, MAX_INDEX, Region};
 
 /// The widest layer of ghosts.
@@ -105,11 +106,17 @@ impl Header {
         Error::Field { name: self.name.clone(), problem: problem.into() }
     }
 
-    /// Checks that the header makes sense on a grid of `dim` axes.
-    pub fn check(&self, dim: usize) -> Result<()> {
+    /// Checks that the header makes sense on a grid.
+    pub fn check(&self, grid: &FloorPlan) -> Result<()> {
+        let dim = grid.dim();
         let Self { ghosts, shape, centring, .. } = self;
         let widest = |axis| if axis < dim { MAX_GHOSTS } else { 0 };
-        let problem = if (0..3).any(|axis| !(0..=widest(axis)).contains(&ghosts[axis])) {
+        let is_plain =
+            (*ghosts, *centring, self.alignment) == ([0; 3], Centring::Cell, Alignment::None);
+        let problem = if grid.is_points() && !is_plain {
+            "lies on points, which have no ghosts, no centring and no axes to be aligned with"
+                .into()
+        } else if (0..3).any(|axis| !(0..=widest(axis)).contains(&ghosts[axis])) {
             format!(
                 "has ghosts {ghosts:?}, but may have 0 to {MAX_GHOSTS} on each of its {dim} axes"
             )

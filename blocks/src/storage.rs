@@ -12,6 +12,7 @@ use crate::arena::{Arena, Extent, Mapping};
 use crate::element::DataType;
 use crate::error::Result;
 use crate::host_array::{HostArray, dense_strides};
+use crate::locate::Located;
 use crate::region::{Index, Region};
 
 /// The addresses that a [`Place`] counts from.
@@ -124,7 +125,7 @@ impl Storage {
     pub(crate) fn wrap(
         data_type: DataType,
         extras: [usize; 3],
-        located: Vec<(Region, *mut u8, [isize; 6])>,
+        located: Vec<Located>,
         owners: Vec<HostArray>,
     ) -> Arc<Self> {
         let place = |(base, &(region, _, strides))| (region, Place { base, offset: 0, strides });
@@ -149,7 +150,7 @@ impl Storage {
     /// The caller holds a loan for writing all of the storage.
     pub(crate) fn rebind(
         &self,
-        located: &[(Region, *mut u8, [isize; 6])],
+        located: &[Located],
         owners: Vec<HostArray>,
     ) -> std::result::Result<Vec<HostArray>, &'static str> {
         let Memory::Solver(held) = &self.memory else {
@@ -235,7 +236,7 @@ impl Storage {
         }
         uses.push(usage.clone());
         if usage.intent == Intent::Write && !usage.by_mover {
-            self.set_time_stamp(f64::NAN);
+            self.mark_written();
         }
         Some(Loan { storage: self.clone(), usage })
     }
@@ -243,6 +244,11 @@ impl Storage {
     /// The simulated time that the values belong to, unless they changed in the current step.
     pub fn time_stamp(&self) -> Option<f64> {
         Some(f64::from_bits(self.stamp.load(Relaxed))).filter(|time| !time.is_nan())
+    }
+
+    /// Notes that the values change in the current step.
+    pub fn mark_written(&self) {
+        self.set_time_stamp(f64::NAN);
     }
 
     /// Records the simulated time that the values belong to.

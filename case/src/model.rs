@@ -119,6 +119,8 @@ pub enum Map {
     Index(IndexMap),
     /// The cells across every shared face.
     Abutting,
+    /// The point with the same global id.
+    Id,
     /// The function or table that one of the two blocks registered under this name.
     Custom(String),
 }

@@ -113,6 +113,8 @@ pub(crate) enum Map {
     Same,
     /// The cells across every shared face, found from the zones' node coordinates.
     Abutting,
+    /// The point with the same global id.
+    Id,
     /// One region laid on another.
     Index(Box<Index>),
     /// The function or table that one of the two blocks registered under this name.

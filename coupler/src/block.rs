@@ -8,9 +8,10 @@ use seamline_mappings::{CustomMap, Donor, Site};
 
 use crate::error::{Error, Result};
 use crate::field::AnyField;
+use crate::ghosts::find_owners;
 use crate::links::typed_transfer;
 use crate::mover::Traffic;
-use crate::registry::insert_new;
+use crate::registry::{CustomTransfer, insert_new};
 use crate::session::Session;
 
 /// One solver's part in a coupled job. It stays on the thread that joined.
@@ -78,7 +79,7 @@ impl Block {
         name: &str,
         function: impl Fn(Site) -> Option<Donor> + 'static,
     ) -> Result<()> {
-        self.custom_map(name, CustomMap::Function(Box::new(function)))
+        self.map_batches(name, move |sites| Ok(sites.iter().map(|&site| function(site)).collect()))
     }
 
     /// As [`Block::map`], from a table of targets and sources. Each rank gives any share of it.
@@ -90,7 +91,7 @@ impl Block {
         self.custom_map(name, CustomMap::Table(rows.into_iter().collect()))
     }
 
-    fn custom_map(&self, name: &str, map: CustomMap) -> Result<()> {
+    pub(crate) fn custom_map(&self, name: &str, map: CustomMap) -> Result<()> {
         self.check_registering("map", name)?;
         insert_new(&mut self.session.registry.borrow_mut().maps, "map", name, map)
     }
@@ -103,13 +104,12 @@ impl Block {
         name: &str,
         function: impl FnMut(&View<'_, S>, &mut ViewMut<'_, T>) + 'static,
     ) -> Result<()> {
+        self.custom_transfer(name, typed_transfer(function))
+    }
+
+    pub(crate) fn custom_transfer(&self, name: &str, transfer: CustomTransfer) -> Result<()> {
         self.check_registering("transfer", name)?;
-        insert_new(
-            &mut self.session.registry.borrow_mut().transfers,
-            "transfer",
-            name,
-            typed_transfer(function),
-        )
+        insert_new(&mut self.session.registry.borrow_mut().transfers, "transfer", name, transfer)
     }
 
     fn check_registering(&self, kind: &str, name: &str) -> Result<()> {
@@ -172,6 +172,9 @@ impl Block {
         fields: O,
         item: impl Fn(Index, &O::Views<'_>) -> R + Send + Sync,
     ) -> Result<R> {
+        let mut first = None;
+        fields.fields(&mut |field| first = first.or(Some(field)));
+        first.map_or(Ok(()), |field| find_owners(&self.session, field))?;
         let mut totals = reduce_locally(fields, item)?;
         self.session.total(&mut totals)?;
         Ok(totals.result())

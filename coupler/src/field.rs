@@ -10,7 +10,7 @@ use seamline_blocks::{
 use seamline_case::End;
 
 use crate::error::Result;
-use crate::ghosts::GhostFill;
+use crate::ghosts::{GhostFill, find_owners};
 use crate::registry::insert_new;
 use crate::session::Session;
 
@@ -126,6 +126,7 @@ impl AnyField {
 
     fn reduce<R: Reduction>(&self, of_value: impl Fn(f64) -> R + Send + Sync) -> Result<R> {
         let Header { data_type, shape, .. } = self.header();
+        find_owners(&self.session, &self.data)?;
         let mut totals = with_type!(data_type, T => {
             let field = self.data.typed::<T>()?;
             match shape.is_empty() {

@@ -1,10 +1,12 @@
 //! Ghost filling: a link from a field to itself, planned on first use round what other links write.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use seamline_blocks::{AnyField, Grid, Intent, Rank, Region, Storage};
 use seamline_mappings::{
-    Action, Atlas, End, Inflow, Intake, Link, Map, Planner, Skin, Writes, array_key, find_seams,
+    Action, Atlas, Directory, End, Footprint, Inflow, Intake, Link, Map, Plan, Planner, Skin,
+    Writes, array_key, find_seams,
 };
 
 use crate::error::{Error, Result};
@@ -76,7 +78,10 @@ impl GhostFill {
         );
         declaration.add("the field to fill", layout);
         declaration.check(net)?;
-        let atlas = surroundings.atlas(net, field)?;
+        let map = match field.grid().points() {
+            Some(_) => Map::Copies(0),
+            None => Map::Ghosts(surroundings.atlas(net, field)?),
+        };
         let claims = surroundings
             .claims
             .iter()
@@ -87,35 +92,18 @@ impl GhostFill {
         });
         let slices: Vec<_> =
             slices.into_iter().map(|components| field.within(components)).collect();
-        let inflow = |(id, slice): (usize, &AnyField)| {
-            let (header, components) = (slice.header().clone(), slice.components());
-            let (floor_plan, ranks) =
-                (slice.grid().floor_plan().clone(), net.block_ranks().clone());
-            let end = End { name: header.name.clone(), header, floor_plan, ranks };
-            let (map, writes) = (Map::Ghosts(atlas.clone()), Writes::Alone);
-            let link = Link {
-                id,
-                name: "fill_ghosts".into(),
-                from: end.clone(),
-                to: end,
-                map,
-                writes,
-                components,
-            };
-            let claims =
-                claims.clone().filter(|(target, _)| target.components().encloses(&components));
-            let reserved = claims.flat_map(|(target, intake)| {
+        let reserved = |slice: &AnyField| {
+            let claims = claims
+                .clone()
+                .filter(|(target, _)| target.components().encloses(&slice.components()));
+            let written = claims.flat_map(|(target, intake)| {
                 intake
                     .targets()
                     .map(|(slot, items)| (array_key(target.header().centring, slot), items))
             });
-            Inflow { links: vec![link], reserved: Some(reserved.collect()) }
+            written.collect()
         };
-        let planner =
-            Planner::new(net.rank, slices.iter().enumerate().map(inflow).collect(), Vec::new());
-        let plans = plan(net, Scope::Block, planner, |cause| {
-            header.error(format!("cannot fill its ghosts: {cause}")).into()
-        })?;
+        let plans = plan_within(net, &slices, &map, reserved)?;
         let cargo = plans.iter().map(|(&id, plan)| Cargo {
             id,
             link: None,
@@ -130,6 +118,59 @@ impl GhostFill {
         let order = Order { cargo: cargo.collect(), number: 0 };
         Ok(connect(net, Scope::Block, &[order])?.remove(0))
     }
+}
+
+/// The plan of a link from each of some slices of one field to itself.
+fn plan_within(
+    net: &Net,
+    slices: &[AnyField],
+    map: &Map,
+    reserved: impl Fn(&AnyField) -> Footprint,
+) -> Result<BTreeMap<usize, Plan>> {
+    let (grid, ranks) = (slices[0].grid(), net.block_ranks());
+    let inflow = |(id, slice): (usize, &AnyField)| {
+        let (header, floor_plan) = (slice.header().clone(), grid.floor_plan().clone());
+        let end = End { name: header.name.clone(), header, floor_plan, ranks: ranks.clone() };
+        let (name, map, components) = ("fill_ghosts".into(), map.clone(), slice.components());
+        let link =
+            Link { id, name, from: end.clone(), to: end, map, writes: Writes::Alone, components };
+        Inflow { links: vec![link], reserved: Some(reserved(slice)) }
+    };
+    let directory = grid.points().map(|points| {
+        (
+            0,
+            Directory {
+                keepers: ranks.clone(),
+                sources: Some(points.clone()),
+                targets: Some(points.clone()),
+            },
+        )
+    });
+    let planner =
+        Planner::new(net.rank, slices.iter().enumerate().map(inflow).collect(), Vec::new());
+    plan(net, Scope::Block, planner.with_directories(directory.into_iter().collect()), |cause| {
+        slices[0].header().error(format!("cannot fill its ghosts: {cause}")).into()
+    })
+}
+
+/// Tells the points under `field` which of them this rank owns, unless they know or are no points.
+pub(crate) fn find_owners(session: &Session, field: &AnyField) -> Result<()> {
+    let grid = field.grid();
+    if !grid.needs_owners() {
+        return Ok(());
+    }
+    let plans = session.together(|| {
+        plan_within(&session.net, std::slice::from_ref(field), &Map::Copies(0), |_| {
+            Footprint::default()
+        })
+    })?;
+    let copies: Footprint =
+        plans[&0].intake.targets().map(|(slot, items)| (slot.patch as usize, items)).collect();
+    let owned = grid.patches().iter().enumerate().flat_map(|(slot, patch)| {
+        copies.uncovered(slot, &patch.cells).into_iter().map(move |items| (slot, items))
+    });
+    grid.set_owned(owned);
+    Ok(())
 }
 
 /// The parts of `whole` inside and outside `other`.

@@ -22,12 +22,14 @@ mod clock;
 mod error;
 mod field;
 mod field_builder;
+mod foreign;
 mod ghosts;
 mod grid_builder;
 mod links;
 mod mover;
 mod net;
 mod params;
+mod points_builder;
 mod registry;
 mod session;
 mod steps;
@@ -36,14 +38,16 @@ pub use block::{Block, join, join_with};
 pub use error::{Error, Result};
 pub use field::{AnyField, Field};
 pub use field_builder::FieldBuilder;
+pub use foreign::join_with_handle;
 pub use grid_builder::GridBuilder;
 pub use mover::{Route, Traffic};
 pub use mpi;
 pub use params::FromParam;
+pub use points_builder::PointsBuilder;
 pub use seamline_blocks::{
     Alignment, At, Bounds, Centring, DataType, Element, FloorPlan, Grid, Header, HostArray, Index,
-    Max, Min, Nodes, Operands, Patch, Positive, Rank, Reader, Reduction, Region, Sum, Tile, View,
-    ViewMut, Writer, Zone, parallel_for,
+    Max, Min, Nodes, Operands, Patch, Points, Positive, Rank, RawArray, Reader, Reduction, Region,
+    Sum, Tile, View, ViewMut, Writer, Zone, parallel_for,
 };
 pub use seamline_case::Param;
 pub use seamline_mappings::{Donor, Site, Turn};

@@ -4,14 +4,15 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-use seamline_blocks::{AnyField, DataType, Grid, Header, Rank, Region, Storage};
-use seamline_mappings::{CustomMap, Slot};
+use seamline_blocks::{AnyField, DataType, Grid, Header, Rank, Storage};
+use seamline_mappings::CustomMap;
 
 use crate::error::{Error, Result};
+use crate::links::Delivery;
 use crate::net::{Net, Scope};
 
-/// A function that turns a buffer's array into a box of a field's array.
-pub(crate) type ApplyTransfer = dyn FnMut(&Storage, usize, &AnyField, Slot, Region) -> Result<()>;
+/// A function that turns a box of a link's buffer into the same box of its target.
+pub(crate) type ApplyTransfer = dyn FnMut(&Delivery<'_>) -> Result<()>;
 
 /// A transfer that the solver supplies.
 pub(crate) struct CustomTransfer {

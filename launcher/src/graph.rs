@@ -120,6 +120,7 @@ fn manner(link: &Link) -> String {
     let map = match &link.map {
         Map::Same => None,
         Map::Index(_) => Some("index map".into()),
+        Map::Id => Some("by id".into()),
         Map::Abutting => Some("abutting".into()),
         Map::Custom(name) => Some(format!("custom map {name}")),
     };

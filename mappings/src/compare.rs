@@ -83,6 +83,15 @@ fn contents(header: &Header) -> String {
 
 /// Checks that the map can join the two grids and centrings.
 pub fn check_map(link @ Link { from, to, map, .. }: &Link) -> Result<(), PlanError> {
+    let kinds = [from, to].map(|end| end.floor_plan.is_points());
+    if kinds != [matches!(map, Map::Id(_)); 2] {
+        let [a, b] = kinds.map(|is_points| if is_points { "points" } else { "a grid" });
+        let problem = format!("{} lies on {a}, and {} on {b}", from.name, to.name);
+        return refuse(
+            problem,
+            "`map = \"id\"` joins points to points, and the other maps join grids",
+        );
+    }
     let family = |end: &End| std::mem::discriminant(&end.header.centring.part(0));
     let is_comparable = from.dim() == to.dim() || from.parts().max(to.parts()) > 1;
     if is_comparable && (family(from) != family(to) || from.dim() != to.dim()) {

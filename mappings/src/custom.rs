@@ -9,7 +9,7 @@ use seamline_blocks::{Alignment, Index, Patch, PatchId, Rank, Region};
 use serde::{Deserialize, Serialize};
 
 use crate::coalesce::{Donor, coalesce};
-use crate::demand::{Want, open_ghosts};
+use crate::demand::{Want, Wants, open_ghosts};
 use crate::error::PlanError;
 use crate::link::{End, Link};
 use crate::plan::Slot;
@@ -33,10 +33,16 @@ impl Site {
     }
 }
 
+/// Answers many sites at once, in order, or says why it cannot.
+pub type Lookup<'a> = dyn Fn(&[Site]) -> Result<Vec<Option<Donor>>, String> + 'a;
+
+/// About the most sites that a function is asked at once.
+const BATCH: usize = 1 << 18;
+
 /// The source of each target item that has one.
 pub enum CustomMap {
     /// A function, the same on every rank of its block.
-    Function(Box<dyn Fn(Site) -> Option<Donor>>),
+    Function(Box<Lookup<'static>>),
     /// Any share of a table. Ranks may repeat each other's rows.
     Table(Vec<(Site, Donor)>),
 }
@@ -54,9 +60,6 @@ pub struct Answer {
     rows: Vec<(Site, Donor)>,
 }
 
-/// The wants of each array of a link's target.
-pub(crate) type Wants = FxHashMap<Slot, Vec<Want>>;
-
 impl CustomMap {
     /// Evaluates the share of `rank` in the block at `home`, for the ranks that hold the targets.
     pub(crate) fn answer(
@@ -68,13 +71,13 @@ impl CustomMap {
         let mut answers = BTreeMap::<_, Answer>::new();
         match self {
             Self::Function(function) => {
-                for (id, patch) in (0..).map(PatchId).zip(link.to.floor_plan.patches()) {
-                    let holder = link.to.holder(patch);
-                    let dealt = home.ranks[id.0 as usize % home.ranks.len()];
-                    if rank == if home.ranks == link.to.ranks { holder } else { dealt } {
-                        let wants = evaluate(link, id, patch, None, function)?;
-                        answers.entry(holder).or_default().wants.extend(wants);
-                    }
+                let is_mine = |&(id, patch): &(PatchId, &Patch)| match home.ranks == link.to.ranks {
+                    true => link.to.holder(patch) == rank,
+                    false => home.ranks[id.0 as usize % home.ranks.len()] == rank,
+                };
+                let patches = (0..).map(PatchId).zip(link.to.floor_plan.patches()).filter(is_mine);
+                for (holder, slot, want) in evaluate(link, patches, None, function)? {
+                    answers.entry(holder).or_default().wants.push((slot, want));
                 }
             }
             Self::Table(rows) => {
@@ -141,60 +144,134 @@ pub(crate) fn gather(link: &Link, rank: Rank, answers: Vec<Answer>) -> Result<Wa
             }
         }
     }
-    for (id, patch) in link.to.floor_plan.patches_of(rank).filter(|_| hull.is_some()) {
-        found.extend(evaluate(link, id, patch, hull, |site| table.get(&site).copied())?);
+    if hull.is_some() {
+        let lookup =
+            |sites: &[Site]| Ok(sites.iter().map(|site| table.get(site).copied()).collect());
+        let rows = evaluate(link, link.to.floor_plan.patches_of(rank), hull, &lookup)?;
+        found.extend(rows.into_iter().map(|(_, slot, want)| (slot, want)));
     }
     let mut wants = Wants::default();
     found.into_iter().for_each(|(slot, want)| wants.entry(slot).or_default().push(want));
     Ok(wants)
 }
 
-/// Asks `function` about the sites of one patch, or those of them `within` a region.
-fn evaluate(
+/// A box of sites in one array, and the shift that brought them within the periods.
+struct Query {
+    holder: Rank,
+    slot: Slot,
+    zone: u32,
+    sites: Region,
+    shift: Index,
+}
+
+/// Asks `lookup` about the sites of some patches, or those of them `within` a region.
+fn evaluate<'a>(
     link: &Link,
-    id: PatchId,
-    patch: &Patch,
+    patches: impl Iterator<Item = (PatchId, &'a Patch)>,
     within: Option<Region>,
-    function: impl Fn(Site) -> Option<Donor>,
-) -> Result<Vec<(Slot, Want)>, PlanError> {
+    lookup: &Lookup<'_>,
+) -> Result<Vec<(Rank, Slot, Want)>, PlanError> {
     let to = &link.to;
-    let turns =
-        to.header.alignment != Alignment::None || to.header.centring.part(0).axis().is_some();
-    let (mut wants, mut fault) = (Vec::new(), None);
-    for part in 0..to.parts() {
+    let (mut wants, mut batch, mut size) = (Vec::new(), Vec::new(), 0);
+    for ((id, patch), part) in
+        patches.flat_map(|patch| (0..to.parts()).map(move |part| (patch, part)))
+    {
         let slot = Slot { patch: to.floor_plan.slot(id) as u32, part: part as u8 };
         let valid = to.zone(patch.zone).images(&to.stagger(part).items(&patch.cells));
         for (items, shift) in valid.chain(open_ghosts(to, patch, part)) {
             let sites = items.shifted(shift);
-            let Some(sites) = sites.intersect(&within.unwrap_or(sites)) else { continue };
-            let checked = |index| {
-                let donor = function(Site { zone: patch.zone, index, part })?;
-                let is_sound =
-                    Region::at(donor.index).is_within_limits() && (donor.axes.is_some() || !turns);
-                fault = fault.or((!is_sound).then_some((index, donor)));
-                is_sound.then_some(donor)
-            };
-            for mut glue in coalesce(&sites, checked) {
-                glue.items = glue.items.shifted(shift.map(|n| -n));
-                glue.transform = Transform::shift(shift).then(&glue.transform);
-                wants.push((slot, Want { glue, kinked: false, firm: shift == [0; 3] }));
+            let mut open = Vec::from_iter(sites.intersect(&within.unwrap_or(sites)));
+            while let Some(sites) = open.pop() {
+                if let Some(axis) =
+                    (0..3).rfind(|&n| sites.len() > BATCH && sites.lo[n] < sites.hi[n])
+                {
+                    let (lo, hi) = (sites.lo[axis], sites.hi[axis]);
+                    let middle = lo + (hi - lo) / 2;
+                    open.extend([
+                        sites.with_bounds(axis, middle + 1, hi),
+                        sites.with_bounds(axis, lo, middle),
+                    ]);
+                    continue;
+                }
+                batch.push(Query {
+                    holder: to.holder(patch),
+                    slot,
+                    zone: patch.zone,
+                    sites,
+                    shift,
+                });
+                size += sites.len();
+                if size >= BATCH {
+                    ask(link, &std::mem::take(&mut batch), lookup, &mut wants)?;
+                    size = 0;
+                }
             }
         }
     }
-    let Some((index, donor)) = fault else { return Ok(wants) };
-    let (site, source) =
-        (to.describe(patch.zone, index), link.from.describe(donor.zone, donor.index));
-    Err(match Region::at(donor.index).is_within_limits() {
-        true => PlanError::new(
+    if !batch.is_empty() {
+        ask(link, &batch, lookup, &mut wants)?;
+    }
+    Ok(wants)
+}
+
+fn ask(
+    link: &Link,
+    batch: &[Query],
+    lookup: &Lookup<'_>,
+    wants: &mut Vec<(Rank, Slot, Want)>,
+) -> Result<(), PlanError> {
+    let mut sites = Vec::new();
+    for &Query { slot, zone, sites: region, .. } in batch {
+        region.indices().for_each(|index| sites.push(Site { zone, index, part: slot.part.into() }));
+    }
+    let donors = lookup(&sites).map_err(|why| PlanError::new("the map failed", why))?;
+    if donors.len() != sites.len() {
+        let problem = format!("the map gave {} answers for {} sites", donors.len(), sites.len());
+        return Err(PlanError::new(problem, "answer every site, in order"));
+    }
+    sites
+        .iter()
+        .zip(&donors)
+        .try_for_each(|(site, donor)| donor.map_or(Ok(()), |donor| check(link, site, &donor)))?;
+    let mut donors = donors.into_iter();
+    for &Query { holder, slot, sites, shift, .. } in batch {
+        for mut glue in coalesce(&sites, |_| donors.next().flatten()) {
+            glue.items = glue.items.shifted(shift.map(|n| -n));
+            glue.transform = Transform::shift(shift).then(&glue.transform);
+            wants.push((
+                holder,
+                slot,
+                Want { glue, kinked: false, firm: shift == [0; 3], holder: None },
+            ));
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+fn check(Link { from, to, .. }: &Link, site: &Site, donor: &Donor) -> Result<(), PlanError> {
+    let turns =
+        to.header.alignment != Alignment::None || to.header.centring.part(0).axis().is_some();
+    let site = || to.describe(site.zone, site.index);
+    if !Region::at(donor.index).is_within_limits() {
+        return Err(PlanError::new(
             format!(
-                "{} turns with the axes, but the map does not say how they lie at {site}",
-                to.name
+                "the map takes {} from {}, beyond any grid",
+                site(),
+                from.describe(donor.zone, donor.index)
+            ),
+            "give no donor for a target that has none",
+        ));
+    }
+    if turns && donor.axes.is_none() {
+        return Err(PlanError::new(
+            format!(
+                "{} turns with the axes, but the map does not say how they lie at {}",
+                to.name,
+                site()
             ),
             "give each donor its axes",
-        ),
-        false => PlanError::new(
-            format!("the map takes {site} from {source}, beyond any grid"),
-            "give no donor for a target that has none",
-        ),
-    })
+        ));
+    }
+    Ok(())
 }

@@ -1,12 +1,12 @@
 //! What each map asks for: the boxes of one target array, each with its place in a source zone.
 //! Finding the patches that hold those places is the same for all maps, and comes after.
 
-use seamline_blocks::{Index, Patch, Region};
+use rustc_hash::FxHashMap;
+use seamline_blocks::{Index, Patch, Rank, Region};
 use serde::{Deserialize, Serialize};
 
 use crate::atlas::Atlas;
 use crate::coalesce::Glue;
-use crate::custom::Wants;
 use crate::index_map::IndexMap;
 use crate::link::{End, Link, Map};
 use crate::plan::Slot;
@@ -22,11 +22,16 @@ pub(crate) struct Want {
     /// Whether the link names the items outright. If not, it reaches them round a corner or a
     /// period; they go to another link that names them, and may lack a source.
     pub firm: bool,
+    /// The rank and the patch of the source, where the map knows them and no floor plan does.
+    pub holder: Option<(Rank, u32)>,
 }
+
+/// The wants of each array of a link's target, where messages had to bring them.
+pub(crate) type Wants = FxHashMap<Slot, Vec<Want>>;
 
 impl Want {
     fn new(items: Region, zone: u32, transform: Transform, firm: bool) -> Self {
-        Self { glue: Glue { items, zone, transform }, kinked: false, firm }
+        Self { glue: Glue { items, zone, transform }, kinked: false, firm, holder: None }
     }
 }
 
@@ -49,7 +54,13 @@ pub(crate) fn demand(
         Map::Abutting(atlas, first_zone) => {
             across_seams(link, atlas, *first_zone, patch, part, wants)
         }
-        Map::Custom(_) => wants.extend(custom.get(&slot).into_iter().flatten()),
+        Map::Custom(_) | Map::Id(_) => wants.extend(custom.get(&slot).into_iter().flatten()),
+        Map::Copies(_) => {
+            let is_foreign =
+                |want: &&Want| want.holder.is_some_and(|(rank, _)| rank != to.holder(patch));
+            let copies = custom.get(&slot).into_iter().flatten().filter(is_foreign);
+            wants.extend(copies.map(|want| Want { firm: false, ..*want }));
+        }
         Map::Ghosts(atlas) => {
             let zone = to.stagger(part).items(&to.zone(patch.zone).cells);
             let inside = to.stored(patch, part).intersect(&zone);
@@ -75,7 +86,7 @@ fn across_seams(
     let reaches = atlas.reach(patch.zone, link.to.stagger(part), &link.to.stored(patch, part));
     for reach in reaches.into_iter().filter(|reach| zones.contains(&reach.glue.zone)) {
         let glue = Glue { zone: reach.glue.zone - first_zone, ..reach.glue };
-        wants.push(Want { glue, kinked: reach.kinked, firm: reach.across_side });
+        wants.push(Want { glue, kinked: reach.kinked, firm: reach.across_side, holder: None });
     }
 }
 

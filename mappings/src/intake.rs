@@ -7,8 +7,7 @@ use std::sync::Arc;
 use seamline_blocks::{Alignment, Centring, Patch, PatchId, Rank, Region};
 
 use crate::coalesce::Glue;
-use crate::custom::Wants;
-use crate::demand::{Want, demand};
+use crate::demand::{Want, Wants, demand};
 use crate::error::PlanError;
 use crate::footprint::Footprint;
 use crate::link::{Link, Map, Writes};
@@ -33,10 +32,10 @@ pub fn array_key(centring: Centring, slot: Slot) -> usize {
 }
 
 /// The intakes of `rank` of the target's block, for links into the same storage. Each link comes
-/// with what its custom map said. Items in `reserved` are written only where a link names them.
+/// with the wants that messages brought. Items in `reserved` are written only where a link names them.
 pub(crate) fn intakes(
     rank: Rank,
-    links: &[(&Link, Wants)],
+    links: &[(&Link, &Wants)],
     reserved: &Footprint,
 ) -> Result<Vec<Intake>, PlanError> {
     let mut drafts = Vec::new();
@@ -128,6 +127,15 @@ impl<'a> Draft<'a> {
             written.take().into_iter().for_each(|written| written.push((key, items)));
         }
         let Glue { items, zone, transform } = want.glue;
+        let mut add = |sender: Rank, piece: Piece| {
+            self.coverage.covered += piece.items.len() as u64;
+            written.iter_mut().for_each(|written| written.push((key, piece.items)));
+            self.batches.entry(sender).or_default().push(piece);
+        };
+        if let Some((sender, patch)) = want.holder {
+            add(sender, Piece { from: Slot { patch, part: 0 }, to: slot, items, transform });
+            return Ok(());
+        }
         let part = source_part(self.link, patch, slot, &want)?;
         let (sources, back) = (transform.image(&items), transform.inverse());
         let mut missing = vec![];
@@ -155,10 +163,7 @@ impl<'a> Draft<'a> {
                     if is_itself && matches!(map, Map::Ghosts(_)) {
                         return;
                     }
-                    self.coverage.covered += piece.items.len() as u64;
-                    written.iter_mut().for_each(|written| written.push((key, piece.items)));
-                    let sender = from.holder(from.floor_plan.patch(owned.patch));
-                    self.batches.entry(sender).or_default().push(piece);
+                    add(from.holder(from.floor_plan.patch(owned.patch)), piece);
                 },
             );
         }

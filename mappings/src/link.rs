@@ -31,6 +31,10 @@ pub enum Map {
     Abutting(Arc<Atlas>, u32),
     /// What a [`CustomMap`](crate::CustomMap) says, by name.
     Custom(String),
+    /// The same id, found in the [`Directory`](crate::Directory) of this number.
+    Id(usize),
+    /// Every point of the field itself that another rank owns, found in such a directory.
+    Copies(usize),
     /// Every item of the field itself that a patch stores and does not own.
     Ghosts(Arc<Atlas>),
 }

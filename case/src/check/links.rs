@@ -137,6 +137,7 @@ impl Entry<'_> {
     fn map(&self) -> Result<Map, CaseError> {
         Ok(match self.written.map.as_deref() {
             None | Some(syntax::Map::Same) => Map::Same,
+            Some(syntax::Map::Id) => Map::Id,
             Some(syntax::Map::Abutting) => Map::Abutting,
             Some(syntax::Map::Index(index)) => Map::Index(self.index_map(index)?),
             Some(syntax::Map::Custom(name)) => {

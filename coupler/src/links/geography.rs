@@ -21,6 +21,10 @@ impl Checked<'_> {
         (self.link.from.block, self.from.1)
     }
 
+    pub fn grids(&self) -> [GridId; 2] {
+        [self.source_grid(), self.target_grid()]
+    }
+
     pub fn target_grid(&self) -> GridId {
         (self.link.to.block, self.to.1)
     }
@@ -119,7 +123,7 @@ fn search(
     };
     for checked in abutting.clone() {
         let names = [&checked.link.from, &checked.link.to].map(|end| net.case.end_name(end));
-        let [from, to] = [checked.source_grid(), checked.target_grid()].map(|grid| skin(&grid));
+        let [from, to] = checked.grids().map(|grid| skin(&grid));
         from.check_can_abut(to, &names).map_err(|cause| refuse(checked, cause))?;
     }
     find_seams(&grids.iter().map(skin).collect::<Vec<_>>())

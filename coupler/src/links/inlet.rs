@@ -4,10 +4,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use seamline_blocks::{AnyField, Element, Header, Region, Storage, View, ViewMut, with_type};
-use seamline_mappings::{Batches, IndexMap, Intake, Piece, Slot, Writes, resample};
+use seamline_blocks::{AnyField, Header, Region, Storage, with_type};
+use seamline_mappings::{Batches, IndexMap, Intake, Piece, Writes, resample};
 
+use super::delivery::{Delivery, buffer_view, field_view};
 use super::outlet::array;
+use super::staging::Staging;
 use crate::error::Result;
 use crate::mover::Port;
 use crate::net::Net;
@@ -28,9 +30,13 @@ pub(super) struct Inlet {
     pub field: AnyField,
     pub intake: Arc<Intake>,
     pub treatment: Treatment,
-    /// Where pieces arrive, unless that is the field: an array for each landing, or else for each piece.
+    /// The layout of the buffers at the target's resolution, if the link has any.
+    pub staging: Staging,
+    /// Where pieces arrive, unless that is the field. A link that resamples has an array for each landing.
     arrivals: Option<Arc<Storage>>,
-    /// For a link that adds, its latest contribution: an array for each of the intake's targets.
+    /// The extra axes of what arrives.
+    shape: Vec<usize>,
+    /// For a link that adds, its latest contribution.
     pub contribution: Option<Arc<Storage>>,
 }
 
@@ -52,7 +58,9 @@ impl Inlet {
         let buffer = |regions: &mut dyn Iterator<Item = Region>| {
             Storage::allocate(&net.home.arena, arriving.data_type, regions, arriving.extras(), 1)
         };
-        let for_targets = || buffer(&mut intake.targets().map(|(_, items)| items));
+        let is_staged = treatment.writes != Writes::Alone || treatment.custom.is_some();
+        let staging = if is_staged { Staging::of(&intake) } else { Staging::default() };
+        let for_targets = || buffer(&mut staging.arrays.iter().copied());
         let contribution = (treatment.writes != Writes::Alone).then(for_targets).transpose()?;
         let arrivals = match &treatment {
             Treatment { resampling: Some(_), .. } => {
@@ -61,7 +69,15 @@ impl Inlet {
             Treatment { custom: Some(_), .. } => Some(for_targets()?),
             _ => contribution.clone(),
         };
-        Ok(Self { field, intake, treatment, arrivals, contribution })
+        Ok(Self {
+            field,
+            intake,
+            treatment,
+            staging,
+            arrivals,
+            shape: arriving.shape.clone(),
+            contribution,
+        })
     }
 
     /// Whether the mover writes the field itself, and not a buffer.
@@ -73,8 +89,11 @@ impl Inlet {
         let batches = &self.intake.batches;
         let Some(arrivals) = &self.arrivals else { return target_port(&self.field, batches) };
         let has_landings = self.treatment.resampling.is_some();
-        let place = move |n, piece: &Piece| {
-            arrivals.place(if has_landings { piece.to.patch as usize } else { n }, piece.items.lo)
+        let place = move |n: usize, piece: &Piece| {
+            arrivals.place(
+                if has_landings { piece.to.patch as usize } else { self.staging.homes[n] },
+                piece.items.lo,
+            )
         };
         Port { storage: arrivals.clone(), batches, place: Box::new(place) }
     }
@@ -84,9 +103,10 @@ impl Inlet {
         let Some(arrivals) = &self.arrivals else { return Ok(()) };
         if let Some(name) = &self.treatment.custom {
             let apply = &mut transfers.get_mut(name).expect("checked at the start").apply;
-            let mut targets = self.intake.targets().enumerate();
-            return targets
-                .try_for_each(|(n, (slot, items))| apply(arrivals, n, &self.field, slot, items));
+            let (shape, field) = (&self.shape[..], &self.field);
+            return self.staging.boxes.iter().try_for_each(|&staged| {
+                apply(&Delivery { buffer: arrivals, shape, field, staged })
+            });
         }
         let Some(map) = &self.treatment.resampling else { return Ok(()) };
         for (n, landing) in self.intake.landings.iter().enumerate() {
@@ -94,53 +114,13 @@ impl Inlet {
             // field is on loan.
             with_type!(arrivals.data_type(), T => unsafe {
                 let mut target = match &self.contribution {
-                    Some(contribution) => buffer_view::<T>(contribution, n, (0, 0)).into_mut(),
+                    Some(sum) => buffer_view::<T>(sum, self.staging.homes[n], landing.items, (0, 0)).into_mut(),
                     None => field_view(&self.field, landing.to, landing.items),
                 };
-                resample(map, landing, &buffer_view(arrivals, n, (0, 0)), &mut target, self.contribution.is_some());
+                let values = buffer_view(arrivals, n, landing.buffer, (0, 0));
+                resample(map, landing, &values, &mut target, self.contribution.is_some());
             });
         }
         Ok(())
     }
-}
-
-/// # Safety
-/// The buffer holds `T`, and nothing else writes the array while the view lives.
-unsafe fn buffer_view<T: Element>(
-    buffer: &Storage,
-    array: usize,
-    origin: (u32, usize),
-) -> View<'_, T> {
-    let region = buffer.region(array);
-    // SAFETY: by the caller's promise.
-    unsafe {
-        View::new(buffer.bases(), buffer.place(array, region.lo), region, buffer.extras(), origin)
-    }
-}
-
-/// # Safety
-/// The field holds `T` and is on loan for writing, and `items` lie in the array.
-unsafe fn field_view<T: Element>(field: &AnyField, slot: Slot, items: Region) -> ViewMut<'_, T> {
-    let origin = (field.grid().patches()[slot.patch as usize].zone, slot.part.into());
-    let place = field.place(array(field, slot), items.lo);
-    // SAFETY: by the caller's promise.
-    unsafe {
-        View::new(field.storage().bases(), place, items, field.header().extras(), origin).into_mut()
-    }
-}
-
-/// A custom transfer from a function on typed views.
-pub(crate) fn typed_transfer<S: Element, T: Element>(
-    mut function: impl FnMut(&View<'_, S>, &mut ViewMut<'_, T>) + 'static,
-) -> CustomTransfer {
-    let apply = move |arrivals: &Storage, n, field: &AnyField, slot, items| {
-        // SAFETY: the types were checked at the start, and `settle` runs with the field on loan.
-        let (values, mut target) = unsafe {
-            let target = field_view(field, slot, items);
-            (buffer_view(arrivals, n, (target.zone(), target.part())), target)
-        };
-        function(&values, &mut target);
-        Ok(())
-    };
-    CustomTransfer { types: Some((S::TYPE, T::TYPE)), apply: Box::new(apply) }
 }

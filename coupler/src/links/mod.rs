@@ -2,17 +2,20 @@
 
 mod assembly;
 mod census;
+mod delivery;
 mod geography;
 mod inlet;
 mod outlet;
 mod relays;
 mod stage;
+mod staging;
 mod sums;
 mod wiring;
 
 use std::collections::BTreeMap;
 
-pub(crate) use inlet::{target_port, typed_transfer};
+pub(crate) use delivery::{Delivery, typed_transfer};
+pub(crate) use inlet::target_port;
 pub(crate) use outlet::source_port;
 use seamline_blocks::Loan;
 pub(crate) use wiring::plan;

@@ -9,6 +9,7 @@ use seamline_mappings::{Action, Footprint, Move, Program, Slot, Writes};
 
 use super::inlet::Inlet;
 use super::outlet::array;
+use super::staging::Staged;
 use crate::error::Result;
 use crate::net::Net;
 
@@ -33,7 +34,11 @@ impl Sums {
         let restarted: Footprint = restarting
             .clone()
             .flat_map(|(inlet, _)| {
-                inlet.intake.targets().map(|(slot, items)| (array(&inlet.field, slot), items))
+                inlet
+                    .staging
+                    .boxes
+                    .iter()
+                    .map(|&Staged { slot, items, .. }| (array(&inlet.field, slot), items))
             })
             .collect();
 
@@ -41,17 +46,17 @@ impl Sums {
         let everywhere = Place { base: 0, offset: 0, strides: [0; 6] };
         let mut passes = Vec::new();
         for (inlet, _) in restarting {
-            let moves = inlet
-                .intake
-                .targets()
-                .map(|(slot, items)| onto(&inlet.field, slot, &items, everywhere));
+            let moves =
+                inlet.staging.boxes.iter().map(|&Staged { slot, items, .. }| {
+                    onto(&inlet.field, slot, &items, everywhere)
+                });
             passes.push((zero.clone(), program(moves.collect()), Action::COPY));
         }
         for &(inlet, fires) in
             terms.iter().filter(|(inlet, fires)| *fires || inlet.treatment.writes == Writes::Sum)
         {
             let contribution = inlet.contribution.as_ref().expect("a link that adds keeps one");
-            let moves = inlet.intake.targets().enumerate().flat_map(|(n, (slot, items))| {
+            let moves = inlet.staging.boxes.iter().flat_map(|&Staged { array: n, slot, items }| {
                 let untouched = if fires {
                     Vec::new()
                 } else {

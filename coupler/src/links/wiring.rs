@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use seamline_blocks::Header;
 use seamline_case::{self as case, LinkId, Outside, Transfer};
-use seamline_mappings::{End, Inflow, Link, Mail, Map, Plan, PlanError, Planner, Step, check_map};
+use seamline_mappings::{
+    Directory, End, Inflow, Link, Mail, Map, Plan, PlanError, Planner, Step, check_map,
+};
 
 use super::assembly::assemble;
 use super::census::{Checked, census, link_error};
-use super::geography::{Geography, atlas_grids};
+use super::geography::{Geography, GridId, atlas_grids};
 use super::inlet::{Inlet, Treatment};
 use super::outlet::Outlet;
 use super::relays::initial_order;
@@ -47,6 +49,8 @@ struct Wiring<'a> {
     links: &'a [Checked<'a>],
     /// The links into this block, grouped by the storage that they write.
     inflows: Vec<Vec<&'a Checked<'a>>>,
+    /// The first `id` link between each pair of point sets, whose number their directory takes.
+    directories: BTreeMap<[GridId; 2], usize>,
 }
 
 impl Links {
@@ -78,7 +82,12 @@ impl<'a> Wiring<'a> {
             inflows.resize(inflows.len().max(number + 1), Vec::new());
             inflows[number].push(checked);
         }
-        Self { net, registry, links, inflows }
+        let by_id = links.iter().rev().filter(|checked| checked.link.map == case::Map::Id);
+        let directories = by_id.fold(BTreeMap::new(), |mut firsts, checked| {
+            firsts.insert(checked.grids(), checked.id);
+            firsts
+        });
+        Self { net, registry, links, inflows, directories }
     }
 
     fn refuse(&self, id: usize, cause: PlanError) -> Error {
@@ -103,6 +112,7 @@ impl<'a> Wiring<'a> {
         let map = match &link.map {
             case::Map::Same => Map::Same,
             case::Map::Index(map) => Map::Index(*map),
+            case::Map::Id => Map::Id(self.directories[&checked.grids()]),
             case::Map::Custom(name) => Map::Custom(name.clone()),
             case::Map::Abutting => {
                 let grids = atlas_grids(inflow);
@@ -147,7 +157,20 @@ impl<'a> Wiring<'a> {
         let planner = inflows.and_then(|inflows| {
             Ok(Planner::new(self.net.rank, inflows, custom.collect::<Result<_>>()?))
         });
-        let planner = self.net.agree(Scope::Job, planner)?;
+        let points = |(block, grid): GridId| {
+            (block == self.net.block).then(|| self.registry.grids[grid].points().cloned())?
+        };
+        let directories = self.directories.iter().map(|(&[from, to], &number)| {
+            (
+                number,
+                Directory {
+                    keepers: self.net.members[from.0.0].clone(),
+                    sources: points(from),
+                    targets: points(to),
+                },
+            )
+        });
+        let planner = self.net.agree(Scope::Job, planner)?.with_directories(directories.collect());
         plan(self.net, Scope::Job, planner, |cause| {
             self.refuse(cause.link.expect("the planner names it"), cause)
         })

@@ -7,7 +7,7 @@ use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::null_mut;
 
 use mpi::ffi;
-use mpi::raw::AsRaw;
+use mpi::raw::{AsRaw, FromRaw};
 use mpi::topology::{Communicator, Group, SimpleCommunicator};
 use seamline_blocks::Rank;
 
@@ -105,6 +105,32 @@ impl Comm {
     /// The ranks that MPI says share this node.
     pub(super) fn on_node(&self) -> Self {
         Self(ManuallyDrop::new(self.0.split_shared(0)))
+    }
+
+    /// The communicator behind a Fortran handle, which stays the caller's to free.
+    pub fn from_handle(handle: i32) -> Result<ManuallyDrop<SimpleCommunicator>> {
+        if !mpi::is_initialized() || mpi::is_finalized() {
+            return Err(Error::new("a communicator was given to `join`, but MPI is not running"));
+        }
+        // SAFETY: MPI is running, and itself reports a handle that is not live. The result is never freed.
+        unsafe {
+            Ok(ManuallyDrop::new(match ffi::RSMPI_Comm_f2c(handle) {
+                raw if raw == ffi::RSMPI_COMM_NULL || raw == std::mem::zeroed() => {
+                    return Err(Error::new(format!(
+                        "the handle {handle} given to `join` is no communicator"
+                    )));
+                }
+                raw if raw == ffi::RSMPI_COMM_WORLD => SimpleCommunicator::world(),
+                raw if raw == ffi::RSMPI_COMM_SELF => SimpleCommunicator::self_comm(),
+                raw => SimpleCommunicator::from_raw(raw),
+            }))
+        }
+    }
+
+    /// Its Fortran handle.
+    pub fn handle(&self) -> i32 {
+        // SAFETY: the communicator is live.
+        unsafe { ffi::RSMPI_Comm_c2f(self.raw()) }
     }
 
     pub fn inner(&self) -> &SimpleCommunicator {

@@ -59,6 +59,7 @@ impl Net {
             members: members.into_iter().map(Into::into).collect(),
             node: Node::alone(bell),
             rounds: Default::default(),
+            interrupt: Default::default(),
             case,
             block,
             rank,

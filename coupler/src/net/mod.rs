@@ -6,7 +6,7 @@ mod discovery;
 mod node;
 mod wait;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -48,7 +48,11 @@ pub(crate) struct Net {
     /// How many rounds of mail each scope has had.
     rounds: [Cell<u8>; 2],
     started_mpi: bool,
+    /// The solver's chance to end a long wait.
+    pub interrupt: RefCell<Option<Box<Interrupt>>>,
 }
+
+type Interrupt = dyn Fn() -> crate::Result<()>;
 
 impl Net {
     /// This block's name.

@@ -105,6 +105,7 @@ impl Net {
             if self.job.probe(tag::FAILED).is_some() {
                 return Err(Error::of_partner("another rank of the job has failed".into()));
             }
+            self.interrupt.borrow().as_ref().map_or(Ok(()), |check| check())?;
             let waited = since.elapsed();
             if waited > PUBLISH && !std::mem::replace(&mut published, true) {
                 let place = peer.and_then(|peer| self.places.get(peer.0 as usize));
