@@ -81,6 +81,7 @@ impl Registry {
                 read_only,
                 ..
             } = field.header();
+            declaration.add(format!("field {name}"), "one");
             let mut add = |what: &str, value: String| {
                 declaration.add(format!("the {what} of field {name}"), value)
             };

@@ -140,7 +140,7 @@ fn ranks_that_declare_different_things_are_named() {
     for (slip, difference) in [
         ("cells", "the cells of zone 0: rank 0 has [[0], [7]], and rank 2 has [[0], [8]]"),
         ("units", "the units of field u: rank 0 has K, and rank 2 has degC"),
-        ("field", "field spare: rank 0 has nothing"),
+        ("field", "on field spare: rank 0 has nothing, and rank 2 has one"),
         ("grid", "rank 0 has `start`, and rank 2 has `grid`"),
     ] {
         job(&case(1, &["a", "b"], "{ from = 'a.u', to = 'b.u' }"), &[1, 3])

@@ -105,7 +105,8 @@ impl<'a> Census<'a> {
             link_error(self.case, link, "joins fields that do not match", &link.to.span, cause)
         };
         if to.0.read_only {
-            return Err(mismatch(PlanError::new("is read-only", "a link writes its target")));
+            let help = "a link writes its target: swap `from` and `to`, or drop `read_only`";
+            return Err(mismatch(PlanError::new("is read-only", help)));
         }
         let writes = match link.transfer {
             Transfer::Add => Writes::Sum,

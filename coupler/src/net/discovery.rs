@@ -44,8 +44,7 @@ impl Net {
         if given.is_some_and(|given| !has_same_ranks(given, own.inner())) {
             let name = &case.blocks[block.0].name;
             return Err(Error::new(format!(
-                "the communicator given to `join` must hold the {} ranks of block {name} and no others",
-                ranks.len()
+                "the communicator given to `join` must hold all ranks of block {name} and no others"
             )));
         }
         let places = renumber(places, &members);
