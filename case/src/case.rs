@@ -5,7 +5,7 @@ use std::env;
 use std::path::Path;
 
 use crate::error::{CaseError, suggest};
-use crate::model::{Block, BlockId, End, Link, LinkId, Run, Span};
+use crate::model::{Alone, Block, BlockId, End, Link, LinkId, Run, Span};
 use crate::schedule::Schedule;
 use crate::source::Source;
 use crate::{check, parse};
@@ -16,6 +16,10 @@ pub const CASE_VAR: &str = "SEAMLINE_CASE";
 pub const BLOCK_VAR: &str = "SEAMLINE_BLOCK";
 /// The environment variable that holds overrides, one a line.
 pub const SET_VAR: &str = "SEAMLINE_SET";
+
+/// The case of a program that was started with none, and what errors call it.
+const NO_CASE: &str = "run = { end = 1, window = 1 }\nblocks.solver.command = ['solver']";
+const NO_FILE: &str = "(no case file)";
 
 /// A case that has passed every check that needs no solver.
 #[derive(Clone, Debug)]
@@ -28,6 +32,8 @@ pub struct Case {
     pub links: Vec<Link>,
     /// The order of its exchanges.
     pub schedule: Schedule,
+    /// What stands in for the other blocks, if one runs alone.
+    pub alone: Option<Alone>,
     pub(crate) spans: Vec<BlockSpans>,
     pub(crate) source: Source,
 }
@@ -47,16 +53,35 @@ impl Case {
         check::case(parse::file(&source)?, source)
     }
 
-    /// The case and the block that this process was started as, if it was started as one.
-    pub fn from_env() -> Result<Option<(Self, BlockId)>, CaseError> {
-        let Some(path) = env::var_os(CASE_VAR) else { return Ok(None) };
+    /// The case and the block that this process was started as. One that was started with no case
+    /// is the only block of a case with no links, which overrides can change.
+    pub fn from_env() -> Result<(Self, BlockId), CaseError> {
         let overrides = env::var(SET_VAR).unwrap_or_default();
         let overrides: Vec<_> =
             overrides.lines().filter(|line| !line.is_empty()).map(String::from).collect();
-        let case = Self::load(Path::new(&path), &overrides)?;
         let name = env::var(BLOCK_VAR).ok();
-        if let Some(id) = case.blocks.iter().position(|block| Some(&block.name) == name.as_ref()) {
-            return Ok(Some((case, BlockId(id))));
+        let Some(path) = env::var_os(CASE_VAR) else {
+            if name.is_some() {
+                return Err(CaseError::new(format!("{BLOCK_VAR} is set, but {CASE_VAR} is not")));
+            }
+            let source = Source::new(Path::new(NO_FILE), NO_CASE.as_bytes(), &overrides)?;
+            return Ok((check::case(parse::file(&source)?, source)?, BlockId(0)));
+        };
+        let case = Self::load(Path::new(&path), &overrides)?;
+        let alone = case.alone.as_ref().map(|alone| alone.block);
+        match (
+            case.blocks.iter().position(|block| Some(&block.name) == name.as_ref()).map(BlockId),
+            alone,
+        ) {
+            (Some(id), Some(alone)) if id != alone => {
+                let [this, other] = [id, alone].map(|id| &case.blocks[id.0].name);
+                return Err(CaseError::new(format!(
+                    "{BLOCK_VAR} is `{this}`, but the case runs `{other}` alone"
+                )));
+            }
+            (Some(id), _) => return Ok((case, id)),
+            (None, Some(id)) if name.is_none() => return Ok((case, id)),
+            (None, _) => {}
         }
         let message = match &name {
             Some(name) => format!("{BLOCK_VAR} is `{name}`, which is no block of {path:?}"),
@@ -64,6 +89,11 @@ impl Case {
         };
         let known: Vec<_> = case.blocks.iter().map(|block| block.name.as_str()).collect();
         Err(CaseError::new(message).help(suggest(&name.unwrap_or_default(), "blocks", &known)))
+    }
+
+    /// Whether the program was started with no case file.
+    pub fn is_implied(&self) -> bool {
+        self.path().ends_with(NO_FILE)
     }
 
     /// The absolute path of the case file.

@@ -20,7 +20,7 @@ pub struct LinkId(pub usize);
 pub type Span = Range<usize>;
 
 /// The `[run]` table.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
     /// The simulated time at which the first window opens.
     pub start: f64,
@@ -30,6 +30,21 @@ pub struct Run {
     pub windows: u64,
     /// The run directory, absolute.
     pub output: PathBuf,
+    /// A command that the launcher runs once before the job, or nothing.
+    pub build: Vec<String>,
+    /// The folder in which to record what each link brings from another block.
+    pub record: Option<PathBuf>,
+}
+
+/// The `[alone]` table: one block runs, and something else stands in for its partners.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Alone {
+    /// The block. All others have no ranks, and do not join.
+    pub block: BlockId,
+    /// One value, or one for each component, by the name of the field that gets it.
+    pub constants: BTreeMap<String, Vec<f64>>,
+    /// The folder of a recording, for the other inputs.
+    pub recording: Option<PathBuf>,
 }
 
 /// One solver program.
@@ -39,7 +54,7 @@ pub struct Block {
     pub name: String,
     /// The program and its arguments.
     pub command: Vec<String>,
-    /// The number of MPI ranks.
+    /// The number of MPI ranks, which is 0 while another block runs alone.
     pub ranks: usize,
     /// Its working directory, absolute.
     pub dir: PathBuf,

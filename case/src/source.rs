@@ -33,7 +33,12 @@ impl Source {
                 "{path} passes a case file's limit of {limit} MiB"
             )));
         }
-        let text = String::from_utf8_lossy(&bytes);
+        Self::new(path, &bytes, overrides)
+    }
+
+    pub fn new(path: &Path, bytes: &[u8], overrides: &[String]) -> Result<Self, CaseError> {
+        let unreadable = |why| CaseError::new(format!("cannot find {}: {why}", path.display()));
+        let text = String::from_utf8_lossy(bytes);
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let mut source = Self {
             path: path::absolute(path).map_err(unreadable)?,
@@ -41,7 +46,7 @@ impl Source {
             text,
             overrides: Vec::new(),
         };
-        if str::from_utf8(&bytes).is_err() || bytes.contains(&0) {
+        if str::from_utf8(bytes).is_err() || bytes.contains(&0) {
             let at = source.text.find([char::REPLACEMENT_CHARACTER, '\0']).unwrap_or(0);
             let error = source.error("the case file is not UTF-8 text", &(at..at + 1), "here");
             return Err(error.help("save it with the encoding UTF-8"));

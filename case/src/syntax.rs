@@ -22,6 +22,20 @@ pub(crate) struct File {
     pub blocks: At<BTreeMap<At<String>, Block>>,
     /// What flows from which field to which.
     pub links: Option<Vec<Link>>,
+    /// Runs one block by itself, with constants or a recording in place of its partners.
+    pub alone: Option<Alone>,
+}
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, expecting = "a table")]
+pub(crate) struct Alone {
+    /// The block to run.
+    pub block: At<String>,
+    /// For fields of that block, a number or a list with one for each component.
+    pub constants: Option<BTreeMap<At<String>, At<Param>>>,
+    /// The folder of a recording, relative to this file, for the inputs that have no constant.
+    pub recording: Option<At<String>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -36,6 +50,10 @@ pub(crate) struct Run {
     pub window: At<f64>,
     /// The run directory, relative to this file. Default: "out".
     pub output: Option<At<String>>,
+    /// A command that `seamline run` runs once before the job, in this file's folder.
+    pub build: Option<Vec<At<Word>>>,
+    /// A folder, relative to this file, in which to record what each block gets from the others.
+    pub record: Option<At<String>>,
 }
 
 #[derive(Debug, Deserialize)]

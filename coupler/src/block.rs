@@ -69,7 +69,15 @@ impl Block {
             .fields
             .values()
             .filter(|field| field.header().groups.iter().any(|g| g == group));
-        members.map(|field| AnyField::new(&self.session, field.clone())).collect()
+        members
+            .map(|field| {
+                AnyField::new(
+                    &self.session,
+                    field.clone(),
+                    registry.fills[&field.header().name].clone(),
+                )
+            })
+            .collect()
     }
 
     /// Registers the function behind `map = { custom = name }`. It gives the source of each target

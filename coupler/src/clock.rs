@@ -93,7 +93,7 @@ mod tests {
     use super::*;
 
     fn count_steps(window: f64, windows: u64, dt: f64) -> (u64, f64, f64) {
-        let mut clock = Clock::new(&Run { start: 0.0, window, windows, output: "".into() });
+        let mut clock = Clock::new(&Run { start: 0.0, window, windows, ..Run::default() });
         let (mut steps, mut shortest) = (0, f64::INFINITY);
         while clock.is_running() {
             shortest = shortest.min(clock.cut(dt));
@@ -119,7 +119,7 @@ mod tests {
 
     #[test]
     fn bad_steps_are_refused_and_change_nothing() {
-        let mut clock = Clock::new(&Run { start: 2.0, window: 1.0, windows: 1, output: "".into() });
+        let mut clock = Clock::new(&Run { start: 2.0, window: 1.0, windows: 1, ..Run::default() });
         for dt in [1.001, 0.0, -0.5, f64::NAN, f64::INFINITY] {
             assert!(clock.advance(dt).is_err(), "{dt}");
         }

@@ -1,6 +1,5 @@
 //! A field of a block: the data of `seamline_blocks`, with the operations that span ranks.
 
-use std::cell::RefCell;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
@@ -10,7 +9,7 @@ use seamline_blocks::{
 use seamline_case::End;
 
 use crate::error::Result;
-use crate::ghosts::{GhostFill, find_owners};
+use crate::ghosts::{Fills, find_owners};
 use crate::registry::insert_new;
 use crate::session::Session;
 
@@ -19,7 +18,7 @@ use crate::session::Session;
 pub struct AnyField {
     data: blocks::AnyField,
     session: Rc<Session>,
-    fill: Rc<RefCell<Option<GhostFill>>>,
+    fills: Fills,
 }
 
 /// A field of values of type `T`. Clones are handles to the same values.
@@ -46,17 +45,13 @@ impl<T> Deref for Field<T> {
 }
 
 impl AnyField {
-    pub(crate) fn new(session: &Rc<Session>, data: blocks::AnyField) -> Self {
-        Self { data, session: session.clone(), fill: Rc::default() }
+    pub(crate) fn new(session: &Rc<Session>, data: blocks::AnyField, fills: Fills) -> Self {
+        Self { data, session: session.clone(), fills }
     }
 
-    /// Gives `data` a name, by which links can reach it unless the block has started.
-    pub(crate) fn register(
-        session: &Rc<Session>,
-        data: &blocks::AnyField,
-        name: &str,
-        groups: Vec<String>,
-    ) -> Result<Self> {
+    /// The field under a name, by which links can reach it unless the block has started.
+    pub(crate) fn register(&self, name: &str, groups: Vec<String>) -> Result<Self> {
+        let Self { data, session, fills } = self;
         session.check_open()?;
         let (case, block) = (&session.net.case, session.net.block);
         let is_this = |end: &End| end.block == block && end.field == name;
@@ -76,11 +71,12 @@ impl AnyField {
         let mut registry = session.registry.borrow_mut();
         if !session.has_started() || registry.fields.contains_key(name) {
             insert_new(&mut registry.fields, "field", name, data.clone())?;
+            registry.fills.insert(name.to_owned(), fills.clone());
             if !registry.grids.iter().any(|known| known.is(data.grid())) {
                 registry.grids.push(data.grid().clone());
             }
         }
-        Ok(Self::new(session, data))
+        Ok(Self::new(session, data, fills.clone()))
     }
 
     /// The same field with its type known at compile time.
@@ -90,7 +86,7 @@ impl AnyField {
 
     /// Gives a slice or a view a name of its own, so that links can reach it.
     pub fn named(&self, name: &str) -> Result<Self> {
-        Self::register(&self.session, &self.data, name, Vec::new())
+        self.register(name, Vec::new())
     }
 
     /// A handle to some of the same values, such as `|field| field.slice(0, 1..3)`.
@@ -98,15 +94,14 @@ impl AnyField {
         &self,
         select: impl FnOnce(&blocks::AnyField) -> blocks::Result<blocks::AnyField>,
     ) -> Result<Self> {
-        Ok(Self::new(&self.session, select(&self.data)?))
+        Ok(Self::new(&self.session, select(&self.data)?, self.fills.clone()))
     }
 
     /// Fills each ghost from the item that it stands for: in another patch, round a period, or
     /// across a seam between zones of this grid. Items that patches share take their owner's value.
     /// What a link writes is left alone. Collective.
     pub fn fill_ghosts(&self) -> Result<()> {
-        self.session
-            .together(|| GhostFill::run(&mut self.fill.borrow_mut(), &self.session, &self.data))
+        self.session.together(|| self.fills.run(&self.session, &self.data))
     }
 
     /// The sum of all valid values on all ranks. Collective.

@@ -156,6 +156,6 @@ impl FieldBuilder<'_> {
             Some(arrays) => seamline_blocks::AnyField::wrap(&grid, header, arrays)?,
         };
         block.session.registry.borrow_mut().storages.push(Arc::downgrade(field.storage()));
-        AnyField::register(&block.session, &field, &name, groups)
+        AnyField::new(&block.session, field, Default::default()).register(&name, groups)
     }
 }

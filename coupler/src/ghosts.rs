@@ -1,9 +1,11 @@
 //! Ghost filling: a link from a field to itself, planned on first use round what other links write.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use seamline_blocks::{AnyField, Grid, Intent, Rank, Region, Storage};
+use seamline_blocks::{Alignment, AnyField, Centring, Grid, Intent, Rank, Region, Storage};
 use seamline_mappings::{
     Action, Atlas, Directory, End, Footprint, Inflow, Intake, Link, Map, Plan, Planner, Skin,
     Writes, array_key, find_seams,
@@ -48,24 +50,31 @@ impl Surroundings {
     }
 }
 
-/// The replayable fill of one field.
-pub(crate) struct GhostFill {
+/// The planned fills of one storage, which all handles to it and to its slices share.
+#[derive(Clone, Default)]
+pub(crate) struct Fills(Rc<RefCell<Vec<Fill>>>);
+
+/// The replayable fill of one field or slice.
+struct Fill {
+    /// The values that it fills, and whether it was planned with the links known.
+    key: (Region, Centring, Alignment, bool),
     exchange: Exchange,
-    /// Whether it was planned with the links known.
-    knows_links: bool,
 }
 
-impl GhostFill {
-    /// Fills the ghosts of `field`, with the plan in `known` if that still holds.
-    pub fn run(known: &mut Option<Self>, session: &Session, field: &AnyField) -> Result<()> {
-        let _loan = field.lend_to_mover(Intent::Write)?;
-        let fill = match known.take().filter(|fill| fill.knows_links == session.has_started()) {
-            Some(fill) => fill,
-            None => {
-                Self { exchange: Self::plan(session, field)?, knows_links: session.has_started() }
-            }
-        };
-        known.insert(fill).exchange.run(&session.net)
+impl Fills {
+    /// Fills the ghosts of `field`, and plans that first if need be.
+    pub fn run(&self, session: &Session, field: &AnyField) -> Result<()> {
+        let (_loan, header) = (field.lend_to_mover(Intent::Write)?, field.header());
+        let key = (field.components(), header.centring, header.alignment, session.has_started());
+        let mut fills = self.0.borrow_mut();
+        if let Some(fill) = fills.iter_mut().find(|fill| fill.key == key) {
+            return fill.exchange.run(&session.net);
+        }
+        fills.retain(|fill| fill.key.3 == key.3);
+        let mut exchange = Self::plan(session, field)?;
+        exchange.run(&session.net)?;
+        fills.push(Fill { key, exchange });
+        Ok(())
     }
 
     fn plan(session: &Session, field: &AnyField) -> Result<Exchange> {

@@ -8,6 +8,7 @@ use seamline_blocks::{AnyField, DataType, Grid, Header, Rank, Storage};
 use seamline_mappings::CustomMap;
 
 use crate::error::{Error, Result};
+use crate::ghosts::Fills;
 use crate::links::Delivery;
 use crate::net::{Net, Scope};
 
@@ -27,6 +28,8 @@ pub(crate) struct Registry {
     pub grids: Vec<Grid>,
     /// The fields made before the start, which links can name.
     pub fields: BTreeMap<String, AnyField>,
+    /// Their ghost fills, by the same names.
+    pub fills: BTreeMap<String, Fills>,
     pub maps: BTreeMap<String, CustomMap>,
     pub transfers: BTreeMap<String, CustomTransfer>,
     /// The storage of every field that is still alive, for time stamps.

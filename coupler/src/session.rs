@@ -7,7 +7,7 @@ use std::rc::Rc;
 use mpi::topology::SimpleCommunicator;
 use seamline_blocks::Totals;
 use seamline_case::status::{Cause, Page, Stage};
-use seamline_case::{BLOCK_VAR, CASE_VAR, Case};
+use seamline_case::{CASE_VAR, Case};
 
 use crate::clock::Clock;
 use crate::error::{Error, Result};
@@ -40,15 +40,15 @@ pub(crate) struct Session {
 impl Session {
     pub fn join(given: Option<&SimpleCommunicator>) -> Result<Self> {
         let page = Rc::new(Page::from_env());
-        let net = Case::from_env().map_err(Error::from).and_then(|found| {
-            let (case, block) = found.ok_or_else(|| {
-                Error::new(format!(
-                    "start this program with `seamline run CASE`, or set {CASE_VAR} and {BLOCK_VAR}"
-                ))
-            })?;
-            Net::join(case, block, given, page.clone())
-        });
+        let case = Case::from_env().map_err(Error::from);
+        let net = case.and_then(|(case, block)| Net::join(case, block, given, page.clone()));
         let net = net.inspect_err(|error| page.fail(error.cause, &error.to_string()))?;
+        if net.case.is_implied() && net.rank.0 == 0 {
+            let end = Clock::new(&net.case.run).time_after(net.case.run.windows);
+            eprintln!(
+                "seamline: {CASE_VAR} is not set, so this program runs alone, with no links, until t = {end}"
+            );
+        }
         let clock = Cell::new(Clock::new(&net.case.run));
         let (registry, surroundings, links, is_busy, scratch) = Default::default();
         Ok(Self {
@@ -147,6 +147,9 @@ impl Session {
     /// Starts or finishes the manual links of one name.
     pub fn exchange(&self, name: &str, is_start: bool) -> Result<()> {
         self.check_started("exchange")?;
+        if self.net.case.is_implied() {
+            return Ok(());
+        }
         let stage = self.links.borrow().find_manual(name, is_start)?;
         self.together(|| {
             self.links.borrow_mut().by_hand(&self.net, stage, is_start, self.clock.get().time())

@@ -5,6 +5,7 @@ mod family;
 mod graph;
 mod last_words;
 mod launch;
+mod new;
 mod programs;
 mod rank;
 mod run;
@@ -50,6 +51,8 @@ enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: graph::Format,
     },
+    /// Write a case of two blocks that runs as it is
+    New(new::Options),
     /// Print the JSON Schema of the case file
     Schema,
     #[command(hide = true)]
@@ -67,11 +70,35 @@ struct CaseArgs {
     /// Override a key of the case file, such as blocks.fluid.ranks=4 or links.1.timing=fresh
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    /// Run only this block, with constants or a recording in place of its partners
+    #[arg(long, value_name = "BLOCK")]
+    alone: Option<String>,
+    /// With --alone: the value that a field gets from its links, or a list with one for each component
+    #[arg(long, value_name = "FIELD=VALUE", requires = "alone")]
+    constant: Vec<String>,
+    /// With --alone: take the other inputs from a folder that --record wrote
+    #[arg(long, value_name = "DIR", requires = "alone")]
+    recording: Option<PathBuf>,
+    /// Record what each block gets from the others
+    #[arg(long, value_name = "DIR")]
+    record: Option<PathBuf>,
 }
 
 impl CaseArgs {
     fn load(&self) -> Result<Case> {
-        Ok(Case::load(&self.case, &self.set)?)
+        Ok(Case::load(&self.case, &self.overrides()?)?)
+    }
+
+    /// Every option, as the key of the case that it stands for.
+    fn overrides(&self) -> Result<Vec<String>> {
+        let mut all = self.set.clone();
+        all.extend(self.alone.iter().map(|block| format!("alone.block={}", words::toml(block))));
+        all.extend(self.constant.iter().map(|constant| format!("alone.constants.{constant}")));
+        for (key, dir) in [("alone.recording", &self.recording), ("run.record", &self.record)] {
+            let dir = dir.as_ref().map(std::path::absolute).transpose()?;
+            all.extend(dir.map(|dir| format!("{key}={}", words::toml(&dir.to_string_lossy()))));
+        }
+        Ok(all)
     }
 }
 
@@ -84,13 +111,14 @@ fn main() -> ExitCode {
 
 fn execute(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Run { case, options } => run::run(&case.load()?, &case.set, &options),
+        Command::Run { case, options } => run::run(&case.load()?, &case.overrides()?, &options),
         Command::Check { case: arguments } => {
             let case = arguments.load()?;
             programs::warn_of_missing(&case);
             print(&format!("{} is valid: {}\n", arguments.case.display(), words::summary(&case)))
         }
         Command::Graph { case, format } => print(&graph::draw(&case.load()?, format)),
+        Command::New(options) => print(&new::new(&options)?),
         Command::Schema => print(&format!("{:#}\n", seamline_case::schema().as_value())),
         Command::Guard { program, arguments } => run::guard(&program, &arguments),
         Command::Rank(options) => rank::stub(&options),

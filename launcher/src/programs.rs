@@ -5,16 +5,34 @@ use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::process::Command;
 
+use anyhow::{Context, Result, ensure};
 use seamline_case::{BlockId, Case, CaseError};
+
+use crate::words;
 
 /// An error for each block that could not be started.
 pub fn missing(case: &Case) -> impl Iterator<Item = CaseError> {
-    (0..case.blocks.len()).filter_map(|id| find(case, BlockId(id)).err())
+    (0..case.blocks.len())
+        .filter(|&id| case.blocks[id].ranks > 0)
+        .filter_map(|id| find(case, BlockId(id)).err())
 }
 
+/// Runs the case's `build` command, if it has one.
+pub fn build(case: &Case) -> Result<()> {
+    let Some((program, arguments)) = case.run.build.split_first() else { return Ok(()) };
+    let command = words::shell(&case.run.build);
+    let status = Command::new(program).args(arguments).current_dir(case.folder()).status();
+    let status =
+        status.with_context(|| format!("cannot start the case's build command, {command}"))?;
+    ensure!(status.success(), "the case's build command, {command}, ended with {status}");
+    Ok(())
+}
+
+/// Programs that the case builds need not exist yet.
 pub fn warn_of_missing(case: &Case) {
-    for problem in missing(case) {
+    for problem in missing(case).filter(|_| case.run.build.is_empty()) {
         let _ = writeln!(io::stderr(), "warning: {problem}");
     }
 }

@@ -44,7 +44,7 @@ pub fn duration(time: Duration) -> String {
 pub fn summary(case: &Case) -> String {
     format!(
         "{} on {}, {}, {} of {:?}",
-        count(case.blocks.len(), "block"),
+        count(case.blocks.iter().filter(|block| block.ranks > 0).count(), "block"),
         count(case.blocks.iter().map(|block| block.ranks).sum::<usize>(), "rank"),
         count(case.links.len(), "link"),
         count(case.run.windows, "window"),
@@ -56,4 +56,9 @@ pub fn summary(case: &Case) -> String {
 pub fn shell<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
     let quoter = shlex::Quoter::new().allow_nul(true);
     quoter.join(words.into_iter().map(String::as_str)).expect("only NUL cannot be quoted")
+}
+
+/// Text as a TOML string, whose escapes are those of JSON.
+pub fn toml(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
 }

@@ -130,18 +130,22 @@ fn check_spacing(from: &End, to: &End) -> Result<(), PlanError> {
     Ok(())
 }
 
-fn check_index(Link { from, to, writes, .. }: &Link, map: &IndexMap) -> Result<(), PlanError> {
-    for (key, end, Area { zone, dim, .. }) in [("from", from, map.from), ("to", to, map.to)] {
-        let (zones, axes) = (end.floor_plan.zones().len(), end.dim().max(1));
-        if zone as usize >= zones {
-            let problem = format!("`{key}_zone` is {zone}, but {} has {zones}", end.name);
-            return refuse(problem, "zones are counted from 0");
-        }
-        if dim != axes {
-            let problem = format!("`{key}` has {dim} axes, but {} has {axes}", end.name);
-            return refuse(problem, "give each corner one index for each axis of its grid");
-        }
+fn check_area(key: &str, end: &End, Area { zone, dim, .. }: Area) -> Result<(), PlanError> {
+    let (zones, axes) = (end.floor_plan.zones().len(), end.dim().max(1));
+    if zone as usize >= zones {
+        let problem = format!("`{key}_zone` is {zone}, but {} has {zones}", end.name);
+        return refuse(problem, "zones are counted from 0");
     }
+    if dim != axes {
+        let problem = format!("`{key}` has {dim} axes, but {} has {axes}", end.name);
+        return refuse(problem, "give each corner one index for each axis of its grid");
+    }
+    Ok(())
+}
+
+/// Checks that the `to` of a map lies in its target.
+pub(crate) fn check_target(to: &End, map: &IndexMap) -> Result<(), PlanError> {
+    check_area("to", to, map.to)?;
     let cells = to.zone(map.to.zone).cells;
     let stored =
         if to.parts() > 1 { cells } else { to.stagger(0).items(&cells) }.grown(to.header.ghosts);
@@ -153,6 +157,12 @@ fn check_index(Link { from, to, writes, .. }: &Link, map: &IndexMap) -> Result<(
         );
         return refuse(problem, "bounds are inclusive: shrink `to`, or give the field more ghosts");
     }
+    Ok(())
+}
+
+fn check_index(Link { from, to, writes, .. }: &Link, map: &IndexMap) -> Result<(), PlanError> {
+    check_area("from", from, map.from)?;
+    check_target(to, map)?;
     if (from.parts() > 1) != (to.parts() > 1) {
         let problem = format!(
             "{} sits on {}, but {} on {}",

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::atlas::Atlas;
 use crate::coalesce::Glue;
+use crate::compare::check_target;
+use crate::error::PlanError;
 use crate::index_map::IndexMap;
 use crate::link::{End, Link, Map};
 use crate::plan::Slot;
@@ -30,6 +32,11 @@ pub(crate) struct Want {
 pub(crate) type Wants = FxHashMap<Slot, Vec<Want>>;
 
 impl Want {
+    /// The valid items of one array, from the same place.
+    fn valid(to: &End, patch: &Patch, part: usize) -> Self {
+        Self::new(to.stagger(part).items(&patch.cells), patch.zone, Transform::IDENTITY, true)
+    }
+
     fn new(items: Region, zone: u32, transform: Transform, firm: bool) -> Self {
         Self { glue: Glue { items, zone, transform }, kinked: false, firm, holder: None }
     }
@@ -45,10 +52,7 @@ pub(crate) fn demand(
 ) {
     let (to, part) = (&link.to, slot.part.into());
     match &link.map {
-        Map::Same => {
-            let valid = to.stagger(part).items(&patch.cells);
-            wants.push(Want::new(valid, patch.zone, Transform::IDENTITY, true));
-        }
+        Map::Same => wants.push(Want::valid(to, patch, part)),
         Map::Index(map) if map.to.zone == patch.zone => index(map, to, patch, part, wants),
         Map::Index(_) => {}
         Map::Abutting(atlas, first_zone) => {
@@ -72,6 +76,33 @@ pub(crate) fn demand(
             wants[first..].iter_mut().for_each(|want| want.firm = false);
         }
     }
+}
+
+/// The items on `rank` of its block that a link writes whatever its source holds: those that an
+/// `index` map names, or with none the valid ones.
+pub fn named_targets(
+    to: &End,
+    map: Option<&IndexMap>,
+    rank: Rank,
+) -> Result<Vec<(Slot, Region)>, PlanError> {
+    map.map_or(Ok(()), |map| check_target(to, map))?;
+    let mut targets = Vec::new();
+    for (number, (_, patch)) in (0..).zip(to.floor_plan.patches_of(rank)) {
+        for part in 0..to.parts() {
+            let mut wants = Vec::new();
+            match map {
+                Some(map) if map.to.zone == patch.zone => index(map, to, patch, part, &mut wants),
+                Some(_) => {}
+                None => wants.push(Want::valid(to, patch, part)),
+            }
+            targets.extend(
+                wants
+                    .iter()
+                    .map(|want| (Slot { patch: number, part: part as u8 }, want.glue.items)),
+            );
+        }
+    }
+    Ok(targets)
 }
 
 fn across_seams(

@@ -28,6 +28,7 @@ pub use atlas::Atlas;
 pub use coalesce::{Donor, Glue};
 pub use compare::{check_map, conversion};
 pub use custom::{CustomMap, Site};
+pub use demand::named_targets;
 pub use directory::Directory;
 pub use error::PlanError;
 pub use footprint::Footprint;

@@ -82,7 +82,6 @@ fn a_rank_that_leaves_without_an_error_is_named() {
 }
 
 #[test]
-#[ignore = "the launcher keeps the last 20 lines, which a backtrace fills"]
 fn a_backtrace_does_not_hide_the_last_output() {
     program(solve);
     ends("panics", &[("RUST_BACKTRACE", "1")], &["the pressure is negative"]);

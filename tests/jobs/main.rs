@@ -1,5 +1,6 @@
 //! Whole jobs through the real launcher, as one test program.
 
+mod alone;
 mod chance;
 mod connections;
 mod corners;
@@ -12,6 +13,7 @@ mod joining;
 mod kit;
 mod loops;
 mod manual;
+mod points;
 mod public_grids;
 mod ranks;
 mod resolutions;

@@ -96,7 +96,7 @@ fn block(name: &str, table: &syntax::Block, source: &Source) -> Result<Block, Ca
     })
 }
 
-fn word(word: &At<Word>, source: &Source) -> Result<String, CaseError> {
+pub(super) fn word(word: &At<Word>, source: &Source) -> Result<String, CaseError> {
     match &**word {
         Word::Text(text) if text.contains('\0') => {
             Err(source.error("a program cannot be given a NUL character", &word.span(), "in here"))

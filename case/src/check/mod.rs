@@ -1,6 +1,7 @@
 //! Every check that needs no solver, on the way from the file as written to a [`Case`].
 //! The first fault ends the checking, and its error points at the line.
 
+mod alone;
 mod blocks;
 mod cycle;
 mod links;
@@ -18,11 +19,17 @@ use crate::syntax::File;
 
 pub(crate) fn case(file: File, source: Source) -> Result<Case, CaseError> {
     let run = run::check(&file.run, &source)?;
-    let (blocks, spans) = blocks::check(&file.blocks, &source)?;
+    let (mut blocks, spans) = blocks::check(&file.blocks, &source)?;
     let entries = file.links.unwrap_or_default();
     let links = links::check(&entries, &blocks, &source)?;
     match Schedule::new(blocks.len(), &links) {
-        Ok(schedule) => Ok(Case { run, blocks, links, schedule, spans, source }),
+        Ok(schedule) => {
+            let alone = file
+                .alone
+                .map(|table| alone::check(&table, &run, &mut blocks, &links, &source))
+                .transpose()?;
+            Ok(Case { run, blocks, links, schedule, alone, spans, source })
+        }
         Err(cycle) => Err(cycle::explain(&cycle, &blocks, &links, &entries, &source)),
     }
 }

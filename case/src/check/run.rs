@@ -25,7 +25,19 @@ pub(super) fn check(run: &syntax::Run, source: &Source) -> Result<Run, CaseError
         None => "out".into(),
     };
     let windows = windows(start, run, source)?;
-    Ok(Run { start, window: *run.window, windows, output: source.resolve(&output) })
+    let output = source.resolve(&output);
+    let build = run
+        .build
+        .iter()
+        .flatten()
+        .map(|part| super::blocks::word(part, source))
+        .collect::<Result<_, _>>()?;
+    let record = run
+        .record
+        .as_ref()
+        .map(|path| super::alone::folder(path, "`record`", &output, source))
+        .transpose()?;
+    Ok(Run { start, window: *run.window, windows, output, build, record })
 }
 
 fn windows(start: f64, run: &syntax::Run, source: &Source) -> Result<u64, CaseError> {

@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamline_blocks::{DataType, Header};
-use seamline_case::{LinkId, Timing};
+use seamline_case::{Link, LinkId, Timing};
 use seamline_mappings::{Footprint, Writes};
 
 use super::census::Checked;
 use super::inlet::Inlet;
 use super::outlet::{Outlet, array};
 use super::stage::Stage;
+use super::stand_in::StandIn;
 use super::sums::Sums;
 use super::{Act, Ends, Links};
 use crate::error::Result;
@@ -60,7 +61,8 @@ impl Links {
         }
         for (name, links) in named {
             let group = Group { links, posted: true };
-            if sends(&group) || receives(&group) {
+            let is_mine = |link: &Link| [link.from.block, link.to.block].contains(&net.block);
+            if group.links.iter().any(|id| is_mine(&case.links[id.0])) {
                 self.manual.insert(name, (groups.len(), false));
             }
             groups.push(group);
@@ -98,9 +100,11 @@ pub(super) fn assemble(
                     checked.arriving().data_type,
                 ),
                 action: checked.action,
-                source: outlet.map(Outlet::port),
+                source: outlet
+                    .map(Outlet::port)
+                    .or_else(|| ends.stand_ins.get(&checked.id).map(StandIn::port)),
                 target: ends.inlets.get(&checked.id).map(|inlet| inlet.port()),
-                buffered: group.posted || outlet.is_some_and(|outlet| written.disturbs(outlet)),
+                buffered: outlet.is_some_and(|outlet| group.posted || written.disturbs(outlet)),
             }
         });
         Order { cargo: cargo.collect(), number: 1 + number }

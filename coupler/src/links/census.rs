@@ -8,6 +8,7 @@ use seamline_case::{BlockId, Case, End, Link, Map, Span, Time, Timing, Transfer}
 use seamline_mappings::{Action, IndexMap, PlanError, Writes, conversion};
 use serde::{Deserialize, Serialize};
 
+use super::stand_in::StandIn;
 use crate::error::{Error, Result, suggest};
 use crate::net::{Net, Scope};
 use crate::registry::Registry;
@@ -33,21 +34,30 @@ pub(super) struct Checked<'a> {
     pub writes: Writes,
     pub averages: bool,
     pub action: Action,
+    /// Whether a constant stands in for the source. It goes straight to the target's items.
+    pub is_constant: bool,
 }
 
 impl Checked<'_> {
     /// The map, if its ends differ in resolution.
     pub fn resampling(&self) -> Option<IndexMap> {
-        if let Map::Index(map) = self.link.map {
-            Some(map).filter(IndexMap::resamples)
-        } else {
-            None
+        match self.link.map {
+            Map::Index(map) if map.resamples() && !self.is_constant => Some(map),
+            _ => None,
+        }
+    }
+
+    /// The name of the custom transfer that values go through.
+    pub fn custom(&self) -> Option<&String> {
+        match &self.link.transfer {
+            Transfer::Custom(name) if !self.is_constant => Some(name),
+            _ => None,
         }
     }
 
     /// The type and shape of values as the mover leaves them. A custom transfer gets the source's.
     pub fn arriving(&self) -> &Header {
-        if matches!(self.link.transfer, Transfer::Custom(_)) { &self.from.0 } else { &self.to.0 }
+        if self.custom().is_some() { &self.from.0 } else { &self.to.0 }
     }
 }
 
@@ -63,8 +73,11 @@ pub(super) fn link_error(
 }
 
 /// Checks the links of this block, together with every rank of the job.
-pub(super) fn census<'a>(net: &'a Net, registry: &Registry) -> Result<Vec<Checked<'a>>> {
-    registry.declaration().check(net)?;
+pub(super) fn census<'a>(
+    net: &'a Net,
+    registry: &Registry,
+    stand_ins: &BTreeMap<usize, StandIn>,
+) -> Result<Vec<Checked<'a>>> {
     let mine = (net.home.rank.0 == 0).then(|| Declared {
         fields: registry
             .fields
@@ -90,7 +103,11 @@ pub(super) fn census<'a>(net: &'a Net, registry: &Registry) -> Result<Vec<Checke
     let links = net.case.links.iter().enumerate();
     let mine =
         links.filter(|(_, link)| [&link.from, &link.to].iter().any(|end| end.block == net.block));
-    net.agree(Scope::Job, mine.map(|(id, link)| census.check(id, link)).collect())
+    let check = |(id, link): (usize, &'a Link)| match net.members[link.to.block.0].is_empty() {
+        true => census.field(link, &link.from).map(|_| None),
+        false => census.check(id, link, stand_ins.get(&id)).map(Some),
+    };
+    net.agree(Scope::Job, mine.map(check).filter_map(Result::transpose).collect())
 }
 
 struct Census<'a> {
@@ -99,8 +116,10 @@ struct Census<'a> {
 }
 
 impl<'a> Census<'a> {
-    fn check(&self, id: usize, link: &'a Link) -> Result<Checked<'a>> {
-        let (from, to) = (self.field(link, &link.from)?, self.field(link, &link.to)?);
+    fn check(&self, id: usize, link: &'a Link, stand_in: Option<&StandIn>) -> Result<Checked<'a>> {
+        let is_absent = self.case.blocks[link.from.block.0].ranks == 0;
+        let from = if is_absent { None } else { Some(self.field(link, &link.from)?) };
+        let to = self.field(link, &link.to)?;
         let mismatch = |cause| {
             link_error(self.case, link, "joins fields that do not match", &link.to.span, cause)
         };
@@ -112,6 +131,24 @@ impl<'a> Census<'a> {
             Transfer::Add => Writes::Sum,
             Transfer::Accumulate => Writes::Increment,
             Transfer::Copy | Transfer::Custom(_) => Writes::Alone,
+        };
+        let Some(from) = from else {
+            let stand_in = stand_in.expect("the case gives every input of a lone block a source");
+            let (from, is_constant) = ((stand_in.header.clone(), to.1), !stand_in.is_recorded());
+            if let (Transfer::Custom(name), false) = (&link.transfer, is_constant) {
+                self.check_transfer(link, name, &from.0, &to.0)?;
+            }
+            return Ok(Checked {
+                id,
+                link,
+                from,
+                to,
+                mapper: None,
+                writes,
+                averages: false,
+                action: Action::COPY,
+                is_constant,
+            });
         };
         let source = self.case.end_name(&link.from);
         let by_default = if from.0.flux || to.0.flux { Time::Mean } else { Time::Hold };
@@ -128,7 +165,17 @@ impl<'a> Census<'a> {
             }
             _ => Action::Set(conversion(&source, &from.0, &to.0, writes).map_err(mismatch)?),
         };
-        Ok(Checked { id, link, mapper: self.mapper(link)?, from, to, writes, averages, action })
+        Ok(Checked {
+            id,
+            link,
+            mapper: self.mapper(link)?,
+            from,
+            to,
+            writes,
+            averages,
+            action,
+            is_constant: false,
+        })
     }
 
     fn name(&self, block: BlockId) -> &str {

@@ -4,12 +4,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use seamline_blocks::{AnyField, Header, Region, Storage, with_type};
-use seamline_mappings::{Batches, IndexMap, Intake, Piece, Writes, resample};
+use seamline_blocks::{AnyField, Header, Place, Region, Storage, with_type};
+use seamline_mappings::{Batches, IndexMap, Intake, Landing, Piece, Slot, Writes, resample};
 
 use super::delivery::{Delivery, buffer_view, field_view};
 use super::outlet::array;
-use super::staging::Staging;
+use super::recording::Recorded;
+use super::staging::{Staged, Staging};
 use crate::error::Result;
 use crate::mover::Port;
 use crate::net::Net;
@@ -96,6 +97,29 @@ impl Inlet {
             )
         };
         Port { storage: arrivals.clone(), batches, place: Box::new(place) }
+    }
+
+    /// The storage that the mover writes, and all that it writes there, in few boxes.
+    pub fn arrivals(&self) -> (Arc<Storage>, Vec<(Recorded, Place)>) {
+        let storage = self.arrivals.as_ref().unwrap_or(self.field.storage());
+        let recorded =
+            |Slot { patch, part }, items, landing| Recorded { patch, part, items, landing };
+        let landed = self.intake.landings.iter().enumerate().map(
+            |(n, &Landing { to, items, shift, buffer })| {
+                (recorded(to, buffer, Some((items, shift))), storage.place(n, buffer.lo))
+            },
+        );
+        let direct =
+            Staging::of(&self.intake).boxes.into_iter().filter(|_| self.intake.landings.is_empty());
+        let direct = direct.map(|Staged { array: staged, slot, items }| {
+            let place = if self.is_live() {
+                self.field.place(array(&self.field, slot), items.lo)
+            } else {
+                storage.place(staged, items.lo)
+            };
+            (recorded(slot, items, None), place)
+        });
+        (storage.clone(), landed.chain(direct).collect())
     }
 
     /// Runs the kernel that follows the move, if there is one. The field is on loan to the mover.

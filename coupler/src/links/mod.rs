@@ -6,9 +6,11 @@ mod delivery;
 mod geography;
 mod inlet;
 mod outlet;
+mod recording;
 mod relays;
 mod stage;
 mod staging;
+mod stand_in;
 mod sums;
 mod wiring;
 
@@ -22,7 +24,9 @@ pub(crate) use wiring::plan;
 
 use self::inlet::Inlet;
 use self::outlet::Outlet;
+use self::recording::Recorder;
 use self::stage::Stage;
+use self::stand_in::StandIn;
 use crate::clock::Clock;
 use crate::error::{Error, Result, suggest};
 use crate::mover::Traffic;
@@ -34,6 +38,8 @@ use crate::registry::CustomTransfer;
 struct Ends {
     outlets: BTreeMap<usize, Outlet>,
     inlets: BTreeMap<usize, Inlet>,
+    stand_ins: BTreeMap<usize, StandIn>,
+    recorders: BTreeMap<usize, Recorder>,
     transfers: BTreeMap<String, CustomTransfer>,
     /// The loans of the stage in progress. The list keeps its room.
     loans: Vec<Loan>,

@@ -3,6 +3,7 @@
 use seamline_blocks::Intent;
 
 use super::Ends;
+use super::stand_in::StandIn;
 use super::sums::Sums;
 use crate::error::Result;
 use crate::mover::Exchange;
@@ -21,6 +22,7 @@ impl Stage {
     /// The whole stage. Its targets then belong to `time`.
     pub fn run(&mut self, net: &Net, ends: &mut Ends, time: f64) -> Result<()> {
         self.with_loans(ends, (true, true), |stage, ends| {
+            stage.load(ends)?;
             stage.exchange.run(net)?;
             stage.settle(net, ends, time)
         })
@@ -34,6 +36,7 @@ impl Stage {
     /// The receiver's half.
     pub fn complete(&mut self, net: &Net, ends: &mut Ends, time: f64) -> Result<()> {
         self.with_loans(ends, (false, true), |stage, ends| {
+            stage.load(ends)?;
             stage.exchange.complete(net)?;
             stage.settle(net, ends, time)
         })
@@ -56,9 +59,17 @@ impl Stage {
         result
     }
 
+    /// Has whatever stands in for absent partners get their values ready.
+    fn load(&self, ends: &mut Ends) -> Result<()> {
+        self.incoming
+            .iter()
+            .try_for_each(|link| ends.stand_ins.get_mut(link).map_or(Ok(()), StandIn::load))
+    }
+
     /// Takes what arrived in the links' buffers to their targets.
     fn settle(&self, net: &Net, ends: &mut Ends, time: f64) -> Result<()> {
         for link in &self.incoming {
+            ends.recorders.get_mut(link).map_or(Ok(()), |recorder| recorder.record(net))?;
             let inlet = &ends.inlets[link];
             inlet.settle(&mut ends.transfers)?;
             inlet.field.storage().set_time_stamp(time);

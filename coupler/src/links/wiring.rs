@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use seamline_blocks::Header;
-use seamline_case::{self as case, LinkId, Outside, Transfer};
+use seamline_case::{self as case, LinkId, Outside};
 use seamline_mappings::{
     Directory, End, Inflow, Link, Mail, Map, Plan, PlanError, Planner, Step, check_map,
 };
@@ -15,7 +15,9 @@ use super::census::{Checked, census, link_error};
 use super::geography::{Geography, GridId, atlas_grids};
 use super::inlet::{Inlet, Treatment};
 use super::outlet::Outlet;
+use super::recording::Recorder;
 use super::relays::initial_order;
+use super::stand_in::StandIn;
 use super::{Ends, Links};
 use crate::error::{Error, Result};
 use crate::ghosts::Surroundings;
@@ -57,13 +59,19 @@ impl Links {
     /// Checks, plans and connects the links of this block, together with every rank of the job.
     pub fn connect(net: &Net, cell: &RefCell<Registry>) -> Result<(Self, Surroundings)> {
         let registry = cell.borrow();
-        let checked = census(net, &registry)?;
-        let wiring = Wiring::new(net, &registry, &checked);
-        let geography = Geography::survey(net, &registry, &checked, &wiring.inflows)?;
+        registry.declaration().check(net)?;
+        let stand_ins = net.agree(Scope::Block, StandIn::all(net, &registry.fields))?;
+        let mut checked = census(net, &registry, &stand_ins)?;
+        checked.sort_by_key(|checked| stand_ins.contains_key(&checked.id));
+        let planned = &checked[..checked.len() - stand_ins.len()];
+        let wiring = Wiring::new(net, &registry, planned);
+        let geography = Geography::survey(net, &registry, planned, &wiring.inflows)?;
         let plans = wiring.plan(&geography)?;
         wiring.check_coverage(&plans)?;
-        let mut links =
-            Self { ends: net.agree(Scope::Job, wiring.ends(plans))?, ..Self::default() };
+        let mut links = Self {
+            ends: net.agree(Scope::Job, wiring.ends(&checked, plans, stand_ins))?,
+            ..Self::default()
+        };
         let groups = links.schedule(net, &initial_order(net, &registry)?);
         links.stages = assemble(net, &checked, &links.ends, &groups)?;
         let surroundings = wiring.surroundings(&geography, &links.ends);
@@ -133,7 +141,7 @@ impl<'a> Wiring<'a> {
         );
         let described = Link { id: *id, name, from, to, map, writes: *writes, components };
         check_map(&described).map_err(|cause| self.refuse(*id, cause))?;
-        if checked.resampling().is_some() && matches!(link.transfer, Transfer::Custom(_)) {
+        if checked.resampling().is_some() && checked.custom().is_some() {
             let help = "give both regions the same extents, or resample into a field of its own";
             return Err(self
                 .refuse(*id, PlanError::new("a custom transfer takes no map with a ratio", help)));
@@ -207,25 +215,42 @@ impl<'a> Wiring<'a> {
         self.net.agree(Scope::Job, checked)
     }
 
-    fn ends(&self, mut plans: Plans) -> Result<Ends> {
-        let (net, mut ends) = (self.net, Ends::default());
-        for checked @ Checked { id, link, .. } in self.links {
-            let Plan { intake, outgoing } = plans.remove(id).unwrap_or_default();
+    fn ends(
+        &self,
+        all: &[Checked<'_>],
+        mut plans: Plans,
+        stand_ins: BTreeMap<usize, StandIn>,
+    ) -> Result<Ends> {
+        let (net, mut ends) = (self.net, Ends { stand_ins, ..Ends::default() });
+        for checked @ &Checked { id, link, writes, .. } in all {
+            let Plan { intake, outgoing } = plans.remove(&id).unwrap_or_default();
             if link.from.block == net.block {
                 let field = self.registry.fields[&link.from.field].clone();
-                ends.outlets.insert(*id, Outlet::new(net, field, outgoing, checked.averages)?);
+                ends.outlets.insert(id, Outlet::new(net, field, outgoing, checked.averages)?);
             }
             if link.to.block == net.block {
                 let field = self.registry.fields[&link.to.field].clone();
-                let custom = if let Transfer::Custom(name) = &link.transfer {
-                    Some(name.clone())
-                } else {
-                    None
+                let intake =
+                    ends.stand_ins.get(&id).map_or(intake, |stand_in| stand_in.intake.clone());
+                let treatment = Treatment {
+                    writes,
+                    resampling: checked.resampling(),
+                    custom: checked.custom().cloned(),
                 };
-                let treatment =
-                    Treatment { writes: checked.writes, resampling: checked.resampling(), custom };
-                ends.inlets
-                    .insert(*id, Inlet::new(net, field, intake, treatment, checked.arriving())?);
+                let inlet = Inlet::new(net, field, intake, treatment, checked.arriving())?;
+                if let Some(folder) = net
+                    .case
+                    .run
+                    .record
+                    .as_ref()
+                    .filter(|_| link.from.block != net.block && !checked.is_constant)
+                {
+                    ends.recorders.insert(
+                        id,
+                        Recorder::new(net, folder, LinkId(id), &inlet, checked.arriving())?,
+                    );
+                }
+                ends.inlets.insert(id, inlet);
             }
         }
         Ok(ends)

@@ -93,7 +93,7 @@ fn joining_ranks(
             "{expected} ranks were started, but MPI here sees {size}: this program was built with another MPI than the mpiexec in use; rebuild it, or name its own with --mpiexec"
         )));
     }
-    if case.blocks.iter().all(|block| block.joins) {
+    if case.blocks.iter().all(|block| block.joins || block.ranks == 0) {
         return Ok((0..world.size()).collect());
     }
     let blocks =

@@ -18,24 +18,35 @@ const LINE_BYTES: usize = 64 << 10;
 const LAST_LINES: usize = 20;
 const LAST_LINE_CHARS: usize = 400;
 /// No block can have this name.
+/// How Rust, gfortran and Open MPI open a backtrace.
+const BACKTRACES: [&str; 3] =
+    ["tack backtrace:", "Backtrace for this error:", "*** Process received signal ***"];
+
 const OWN_LOG: &str = "seamline.run.log";
 
 #[derive(Default)]
-struct Tail(VecDeque<String>);
+struct Tail {
+    lines: VecDeque<String>,
+    in_backtrace: bool,
+}
 
 impl Tail {
+    /// The frames of a backtrace stay in the log alone, or they would push the cause out of sight.
     fn push(&mut self, line: &str) {
-        if !line.trim().is_empty() {
-            self.0.push_back(line.chars().take(LAST_LINE_CHARS).collect());
+        let is_frame = self.in_backtrace && line.starts_with([' ', '\t', '#', '[']);
+        self.in_backtrace = is_frame || BACKTRACES.iter().any(|heading| line.contains(heading));
+        if is_frame || line.trim().is_empty() {
+            return;
         }
-        if self.0.len() > LAST_LINES {
-            self.0.pop_front();
+        if self.lines.len() == LAST_LINES {
+            self.lines.pop_front();
         }
+        self.lines.push_back(line.chars().take(LAST_LINE_CHARS).collect());
     }
 
     fn quote(&self) -> String {
-        let heading = self.0.front().map(|_| "\n  its last output:".to_owned());
-        heading.into_iter().chain(self.0.iter().map(|line| format!("\n    {line}"))).collect()
+        let heading = self.lines.front().map(|_| "\n  its last output:".to_owned());
+        heading.into_iter().chain(self.lines.iter().map(|line| format!("\n    {line}"))).collect()
     }
 }
 
@@ -112,7 +123,7 @@ impl<'a> Logs<'a> {
 
     /// Keeps these as the last lines of a rank.
     pub fn remember(&mut self, id: usize, lines: &[String]) {
-        let last = &lines[lines.len().saturating_sub(2 * LAST_LINES)..];
+        let last = &lines[lines.len().saturating_sub(25 * LAST_LINES)..];
         last.iter().for_each(|line| self.tails.entry(id).or_default().push(line));
     }
 

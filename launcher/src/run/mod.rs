@@ -48,6 +48,7 @@ pub fn run(case: &Case, overrides: &[String], options: &Options) -> Result<ExitC
     if options.dry_run {
         return dry_run(case, overrides, options);
     }
+    programs::build(case)?;
     if let Some(problem) = programs::missing(case).next() {
         return Err(problem.into());
     }
@@ -69,7 +70,9 @@ fn dry_run(case: &Case, overrides: &[String], options: &Options) -> Result<ExitC
     programs::warn_of_missing(case);
     let line = Mpiexec::find(options.mpiexec.as_deref(), case)?.line(case)?;
     let mut text = format!("in {}:\n  {}\n", case.folder().display(), words::shell(&line));
-    for program in Launch::new(case, overrides, false)?.programs {
+    for program in
+        Launch::new(case, overrides, false)?.programs.iter().filter(|program| program.ranks > 0)
+    {
         let ranks = words::count(program.ranks, "rank");
         text += &format!("block {}, {ranks}, in {}:\n ", program.block, program.dir.display());
         for (key, value) in program.env.iter().filter(|(_, value)| !value.is_empty()) {

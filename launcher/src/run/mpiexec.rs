@@ -93,7 +93,7 @@ impl Mpiexec {
             }
         }
         let (stub, launch) = (utf8(&env::current_exe()?)?, utf8(&directory::launch_file(case))?);
-        for block in &case.blocks {
+        for block in case.blocks.iter().filter(|block| block.ranks > 0) {
             let ranks = block.ranks.to_string();
             line.extend(["-n", &ranks, &stub, "rank", &launch, &block.name, ":"].map(String::from));
         }

@@ -12,7 +12,10 @@ use seamline_case::{BlockId, Case, LinkId};
 #[test]
 #[ignore = "the other tests start this as their solver"]
 fn fake_solver() {
-    let Some((case, block)) = Case::from_env().unwrap() else { return };
+    let (case, block) = Case::from_env().unwrap();
+    if case.is_implied() {
+        return;
+    }
     let rank = ["OMPI_COMM_WORLD_RANK", "PMI_RANK"].iter().find_map(|name| env::var(name).ok());
     let before: usize = case.blocks[..block.0].iter().map(|block| block.ranks).sum();
     let rank = rank.unwrap().parse::<usize>().unwrap() - before;

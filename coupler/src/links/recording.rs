@@ -1,0 +1,193 @@
+//! Recordings: what one link brought to one rank at each exchange, kept to stand in for its source.
+//! A file is one line of JSON, and then for each exchange the dense values of each box that it lists.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use seamline_blocks::{DataType, Grid, Header, Index, Region, Storage};
+use seamline_case::LinkId;
+use seamline_mappings::{Action, Move, Program};
+use serde::{Deserialize, Serialize};
+
+use super::inlet::Inlet;
+use crate::error::{Error, Result};
+use crate::net::Net;
+
+const FORMAT: u32 = 1;
+
+/// The most bytes in the first line.
+const MAX_PREAMBLE: u64 = 1 << 30;
+
+/// The first line of a file.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Preamble {
+    format: u32,
+    /// The link's two ends, and its target in words.
+    pub link: String,
+    pub target: String,
+    /// The number of ranks that recorded, each in a file of its own.
+    pub ranks: usize,
+    /// The type and the extra axes of the values.
+    pub data_type: DataType,
+    pub shape: Vec<usize>,
+    pub patches: Vec<PatchKey>,
+    pub boxes: Vec<Recorded>,
+}
+
+/// What makes a patch the same in another run: its zone, its cells, and a checksum of its ids.
+pub(super) type PatchKey = (u32, Region, u64);
+
+/// One box of each frame.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Recorded {
+    /// The position of its patch in the preamble.
+    pub patch: u32,
+    pub part: u8,
+    /// The indices of its values.
+    pub items: Region,
+    /// If they are at the source's resolution, the target's items and their periodic shift.
+    pub landing: Option<(Region, Index)>,
+}
+
+/// The key of each of this rank's patches.
+pub(super) fn patch_keys(grid: &Grid) -> Vec<PatchKey> {
+    let ids = |cells: Region| {
+        grid.points()
+            .map_or(&[][..], |points| &points.ids()[cells.lo[0] as usize..=cells.hi[0] as usize])
+    };
+    let checksum = |ids: &[i64]| {
+        ids.iter().fold(0u64, |sum, &id| sum.wrapping_mul(0x100_0000_01b3).wrapping_add(id as u64))
+    };
+    grid.patches()
+        .iter()
+        .map(|patch| (patch.zone, patch.cells, checksum(ids(patch.cells))))
+        .collect()
+}
+
+/// What a link and its target must still be for a recording to fit.
+pub(super) fn describe(net: &Net, link: LinkId, target: &Header) -> (String, String) {
+    let (case, Header { data_type, centring, ghosts, shape, units, .. }) = (&net.case, target);
+    let (link, units) = (&case.links[link.0], units.as_deref().unwrap_or("no units"));
+    (
+        format!("{} -> {}", case.end_name(&link.from), case.end_name(&link.to)),
+        format!("{data_type} in {units} on {centring}, ghosts {ghosts:?}, extra axes {shape:?}"),
+    )
+}
+
+pub(super) fn path(folder: &Path, link: LinkId, rank: usize) -> PathBuf {
+    folder.join(format!("link-{}-rank-{rank}.inputs", link.0 + 1))
+}
+
+pub(super) fn file_error(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::new(format!("recording {}: {cause}", path.display()))
+}
+
+/// The file, its preamble, and where its frames start.
+pub(super) fn open(path: &Path) -> Result<(File, Preamble, u64)> {
+    let read = || -> Result<_, Box<dyn std::error::Error>> {
+        let (file, mut line) = (File::open(path)?, Vec::new());
+        BufReader::new(&file).take(MAX_PREAMBLE).read_until(b'\n', &mut line)?;
+        let preamble: Preamble =
+            serde_json::from_slice(&line).map_err(|cause| format!("it is damaged: {cause}"))?;
+        if preamble.format != FORMAT {
+            return Err(format!(
+                "it has format {}, but this Seamline reads {FORMAT}",
+                preamble.format
+            )
+            .into());
+        }
+        Ok((file, preamble, line.len() as u64))
+    };
+    read().map_err(|cause| file_error(path, cause))
+}
+
+/// Dense arrays that only their holder and the local mover use.
+pub(super) struct Frame(pub Arc<Storage>);
+
+impl Frame {
+    /// The bytes of one array. The mover is not running.
+    pub fn bytes(&mut self, array: usize) -> &mut [u8] {
+        let (region, size) = (self.0.region(array), self.0.data_type().size());
+        let len = region.len() * self.0.extras().iter().product::<usize>() * size;
+        let first = self.0.bases()[0]
+            .load(Relaxed)
+            .wrapping_add(self.0.place(array, region.lo).offset as usize * size);
+        // SAFETY: the array is dense, any bytes are valid values, and nothing else uses it now.
+        unsafe { std::slice::from_raw_parts_mut(first, len) }
+    }
+}
+
+/// Writes what one link brings to this rank.
+pub(super) struct Recorder {
+    path: PathBuf,
+    file: std::io::BufWriter<File>,
+    frame: Frame,
+    boxes: usize,
+    source: Arc<Storage>,
+    program: Program,
+}
+
+impl Recorder {
+    pub fn new(
+        net: &Net,
+        folder: &Path,
+        link: LinkId,
+        inlet: &Inlet,
+        arriving: &Header,
+    ) -> Result<Self> {
+        let (source, arrivals) = inlet.arrivals();
+        let (data_type, extras) = (arriving.data_type, arriving.extras());
+        let frame = Storage::allocate(
+            &net.home.arena,
+            data_type,
+            arrivals.iter().map(|(each, _)| each.items),
+            extras,
+            1,
+        )?;
+        let moves = arrivals.iter().enumerate().map(|(n, (Recorded { items, .. }, place))| {
+            Move::new(items, extras, *place, frame.place(n, items.lo), false)
+        });
+        let program = Program::new((data_type, data_type), moves);
+
+        let path = path(folder, link, net.home.rank.0 as usize);
+        let (link, target) = describe(net, link, inlet.field.header());
+        let (ranks, shape, patches) =
+            (net.block_ranks().len(), arriving.shape.clone(), patch_keys(inlet.field.grid()));
+        let boxes = arrivals.iter().map(|(each, _)| *each).collect();
+        let preamble =
+            Preamble { format: FORMAT, link, target, ranks, data_type, shape, patches, boxes };
+        let create = || -> std::io::Result<_> {
+            std::fs::create_dir_all(folder)?;
+            let mut file = std::io::BufWriter::new(File::create_new(&path)?);
+            serde_json::to_writer(&mut file, &preamble)?;
+            writeln!(file).and_then(|()| file.flush()).map(|()| file)
+        };
+        let file = create().map_err(|cause| match cause.kind() {
+            std::io::ErrorKind::AlreadyExists => {
+                file_error(&path, "it exists already: remove it, or record into another folder")
+            }
+            _ => file_error(&path, cause),
+        })?;
+        Ok(Self { path, file, frame: Frame(frame), boxes: arrivals.len(), source, program })
+    }
+
+    /// Appends what has just arrived. The link's target is on loan to the mover.
+    pub fn record(&mut self, net: &Net) -> Result<()> {
+        // SAFETY: the program was made for these storages, and the exchange is over.
+        unsafe {
+            self.program.run(
+                self.source.bases(),
+                self.frame.0.bases(),
+                Action::COPY,
+                &net.home.threads,
+            )
+        };
+        let written =
+            (0..self.boxes).try_for_each(|array| self.file.write_all(self.frame.bytes(array)));
+        written.and_then(|()| self.file.flush()).map_err(|cause| file_error(&self.path, cause))
+    }
+}
