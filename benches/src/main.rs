@@ -8,6 +8,7 @@ mod launch;
 mod loops;
 mod packed;
 mod planning;
+mod points;
 mod rows;
 mod runner;
 mod timing;
@@ -21,6 +22,7 @@ fn main() -> Result<()> {
         Some("--ghosts") => ghosts::solve(),
         Some("--loops") => loops::solve(),
         Some("--planning") => planning::solve(),
+        Some("--points") => points::solve(),
         Some("--first-window") => launch::solve(),
         Some("--bare") => launch::bare(),
         _ => rows::print(&arguments),

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use crate::exchange::Workload;
-use crate::runner::amrex;
+use crate::runner::{amrex, beside, source};
 use crate::timing::pretty;
-use crate::{ghosts, launch, loops, planning};
+use crate::{ghosts, launch, loops, planning, points};
 
 const CUBES: [usize; 4] = [16, 64, 128, 256];
 const TURNED: [([usize; 3], [&str; 3]); 2] =
@@ -17,13 +17,14 @@ type Section = fn() -> Result<()>;
 
 /// Prints the sections that `chosen` names, or all.
 pub fn print(chosen: &[String]) -> Result<()> {
-    let sections: [(&str, Section); 9] = [
+    let sections: [(&str, Section); 10] = [
         ("C1", c1),
         ("C2", c2),
         ("C3", c3),
         ("C4", c4),
         ("C5", c5),
         ("C6", c6),
+        ("C7", c7),
         ("C16", c16),
         ("shapes", shapes),
         ("loops", loop_rows),
@@ -153,6 +154,32 @@ fn c6() -> Result<()> {
         times,
         Some(2.0),
     );
+    Ok(())
+}
+
+fn c7() -> Result<()> {
+    let python = format!(
+        "[{:?}, {:?}]",
+        beside("../venv-release/bin/python")?,
+        source("languages/points.py")
+    );
+    for (count, name, target) in
+        [(100, "10²", 40.0), (10_000, "10⁴", 20.0), (1_000_000, "10⁶", 15.0)]
+    {
+        let (theirs, ours) = (points::precice(count, false)?, |scattered| {
+            points::measure("[BENCH, '--points']", count, scattered)
+        });
+        row(
+            "C7",
+            &format!("{name} points both ways"),
+            "preCICE",
+            (theirs, ours(false)?),
+            Some(target),
+        );
+        row("", "the same, with ids in another order", "preCICE", (theirs, ours(true)?), None);
+        let times = (points::precice(count, true)?, points::measure(&python, count, false)?);
+        row("C7", &format!("{name} points both ways, from Python"), "pyprecice", times, Some(10.0));
+    }
     Ok(())
 }
 

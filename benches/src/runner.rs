@@ -15,6 +15,11 @@ pub fn beside(name: &str) -> Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name(name))
 }
 
+/// A file of the benchmarks' own folder.
+pub fn source(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(name)
+}
+
 /// What a command prints, if it succeeds.
 pub fn output(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output().with_context(|| format!("{command:?}"))?;
@@ -24,7 +29,10 @@ pub fn output(command: &mut Command) -> Result<String> {
 }
 
 pub fn results(command: &mut Command) -> Result<Results> {
-    let text = output(command)?;
+    parse(&output(command)?)
+}
+
+pub fn parse(text: &str) -> Result<Results> {
     let lines = text.lines().filter_map(|line| line.split_once("result ")?.1.split_once(' '));
     lines.map(|(name, seconds)| Ok((name.to_owned(), seconds.trim().parse()?))).collect()
 }

@@ -25,7 +25,7 @@ fn link(keys: &str) -> Result<Case, CaseError> {
 fn unknown_keys_and_values_get_the_nearest_name() {
     refused(link("timming = 1"), &["unknown key `timming`", ":16:1]", "did you mean `timing`?"]);
     refused(link("timing = 'frsh'"), &["unknown value `frsh`", ":16:10]", "`fresh`?"]);
-    refused(link("map = 'id'"), &["unknown value `id`", "`same`, `abutting`"]);
+    refused(link("map = 'magic'"), &["unknown value `magic`", "`same`, `abutting`"]);
     refused(link("map = { costum = 'a' }"), &[":16:9]", "`custom`?"]);
     refused(link("fields = [{ form = 'a', to = 'b' }]"), &[":16:13]", "`from`?"]);
     refused(link("[[iterate]]"), &["unknown key `iterate`", ":16:"]);

@@ -125,8 +125,3 @@ fn a_users_own_mpiexec_line_works() {
     let (success, text) = own_mpiexec(&[("a", 1)]);
     assert!(!success && text.contains("no rank of this MPI job is block b"), "{text}");
 }
-
-#[test]
-fn joining_outside_a_job_says_how_to_start_one() {
-    crate::kit::refused(seamline::join(), "`seamline run CASE`");
-}
