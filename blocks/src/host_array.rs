@@ -67,6 +67,12 @@ impl HostArray {
         Self { shape: Some(shape.to_vec()), ..self }
     }
 
+    /// States how many values lie from the start on, to have every access checked against it.
+    pub fn length(self, values: usize) -> Self {
+        // A vector's own length must not be overstated.
+        Self { len: Some(self.len.map_or(values, |known| known.min(values))), ..self }
+    }
+
     /// Keeps `owner` alive for as long as the array is in use.
     pub fn owned_by(mut self, owner: impl Any + Send) -> Self {
         // The owner of a vector's memory must not be lost to a second call.
