@@ -22,6 +22,13 @@ impl Block {
         self.session.net.solver.handle()
     }
 
+    /// Leaves MPI running and [`Block::comm`] valid after the block has finished. Says whether
+    /// `join` initialised MPI, which is then the caller's to finalise.
+    pub fn keep_mpi(&self) -> bool {
+        self.session.net.keeps_mpi.set(true);
+        self.session.net.started_mpi
+    }
+
     /// As [`Block::map`], for a function that answers many sites at once, in order.
     pub fn map_batches(
         &self,

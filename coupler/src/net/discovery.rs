@@ -59,6 +59,7 @@ impl Net {
             node: Node::alone(bell),
             rounds: Default::default(),
             interrupt: Default::default(),
+            keeps_mpi: Default::default(),
             case,
             block,
             rank,

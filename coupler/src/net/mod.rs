@@ -47,7 +47,9 @@ pub(crate) struct Net {
     pub solver: Comm,
     /// How many rounds of mail each scope has had.
     rounds: [Cell<u8>; 2],
-    started_mpi: bool,
+    pub started_mpi: bool,
+    /// Whether MPI and the solver's communicator outlive the block.
+    pub keeps_mpi: Cell<bool>,
     /// The solver's chance to end a long wait.
     pub interrupt: RefCell<Option<Box<Interrupt>>>,
 }
@@ -73,6 +75,9 @@ impl Net {
 
     /// Frees the communicators, and finalises MPI if `join` initialised it.
     pub fn close(&self) {
-        comm::close([&self.solver, &self.own, &self.job], self.started_mpi);
+        match self.keeps_mpi.get() {
+            true => comm::close([&self.own, &self.job], false),
+            false => comm::close([&self.solver, &self.own, &self.job], self.started_mpi),
+        }
     }
 }
