@@ -17,6 +17,8 @@ pub struct RawArray {
     pub data_type: DataType,
     /// The address of its lowest item. It is null only if the array has no values.
     pub first: *mut u8,
+    /// The number of axes of its grid.
+    pub dim: usize,
     /// Its extents: along the grid's axes, and then along the extra ones.
     pub shape: Vec<usize>,
     /// The distance in values between neighbours along each of those.
@@ -49,6 +51,7 @@ impl RawArray {
         Self {
             data_type,
             first: base.wrapping_offset(place.offset * data_type.size() as isize),
+            dim,
             shape: [&region.extents()[..dim], extras].concat(),
             strides: [&place.strides[..dim], &place.strides[3..3 + extras.len()]].concat(),
             region,
@@ -103,6 +106,7 @@ impl AnyField {
             0 => RawArray {
                 data_type: header.data_type,
                 first: std::ptr::null_mut(),
+                dim: 1,
                 shape: [&[0], &header.shape[..]].concat(),
                 strides: vec![0; 1 + header.shape.len()],
                 region: all,
