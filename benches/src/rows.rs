@@ -3,13 +3,14 @@
 use anyhow::Result;
 
 use crate::exchange::Workload;
-use crate::runner::{amrex, beside, source};
+use crate::runner::amrex;
 use crate::timing::pretty;
 use crate::{ghosts, launch, loops, planning, points};
 
 const CUBES: [usize; 4] = [16, 64, 128, 256];
 const TURNED: [([usize; 3], [&str; 3]); 2] =
     [([128; 3], ["-k", "i", "j"]), ([256, 256, 4], ["-j", "i", "k"])];
+const POINTS: [(usize, &str); 3] = [(100, "10²"), (10_000, "10⁴"), (1_000_000, "10⁶")];
 const PACKED: (&str, &str) = ("packed", "packed MPI");
 const CONTIGUOUS: (&str, &str) = ("contiguous", "one contiguous send");
 
@@ -158,14 +159,7 @@ fn c6() -> Result<()> {
 }
 
 fn c7() -> Result<()> {
-    let python = format!(
-        "[{:?}, {:?}]",
-        beside("../venv-release/bin/python")?,
-        source("languages/points.py")
-    );
-    for (count, name, target) in
-        [(100, "10²", 40.0), (10_000, "10⁴", 20.0), (1_000_000, "10⁶", 15.0)]
-    {
+    for ((count, name), target) in POINTS.into_iter().zip([40.0, 20.0, 15.0]) {
         let (theirs, ours) = (points::precice(count, false)?, |scattered| {
             points::measure("[BENCH, '--points']", count, scattered)
         });
@@ -177,8 +171,6 @@ fn c7() -> Result<()> {
             Some(target),
         );
         row("", "the same, with ids in another order", "preCICE", (theirs, ours(true)?), None);
-        let times = (points::precice(count, true)?, points::measure(&python, count, false)?);
-        row("C7", &format!("{name} points both ways, from Python"), "pyprecice", times, Some(10.0));
     }
     Ok(())
 }

@@ -34,6 +34,7 @@ pub use error::PlanError;
 pub use footprint::Footprint;
 pub use index_map::{Area, IndexMap, IndexMapError};
 pub use intake::array_key;
+pub use kernels::copy_past_caches;
 pub use link::{End, Link, Map, Writes};
 pub use moves::{Move, Start};
 pub use plan::{Batches, Coverage, Intake, Landing, Piece, Plan, Slot};

@@ -45,6 +45,13 @@ pub struct Move {
 }
 
 impl Shape {
+    /// The shape of `count` adjacent values.
+    pub fn run(count: usize) -> Self {
+        let mut loops = [ONCE; 6];
+        loops[0].count = count;
+        Self { loops, negate: false }
+    }
+
     pub fn len(&self) -> usize {
         self.loops.iter().map(|each| each.count).product()
     }
@@ -110,10 +117,10 @@ impl Move {
 
     /// A move that only reads every `step`th value of `values` in base 0. It has no target stride.
     pub(crate) fn touch(values: Range<isize>, step: usize) -> Self {
-        let mut loops = [ONCE; 6];
-        loops[0] = Loop { count: values.len().div_ceil(step), from: step as isize, to: 0 };
+        let mut shape = Shape::run(values.len().div_ceil(step));
+        (shape.loops[0].from, shape.loops[0].to) = (step as isize, 0);
         let start = Start { base: 0, offset: values.start };
-        Self { shape: Shape { loops, negate: false }, from: start, to: start }
+        Self { shape, from: start, to: start }
     }
 
     /// The distance from the base to just past the last value that either end reaches.

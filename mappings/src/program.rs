@@ -49,6 +49,8 @@ pub struct Program {
     /// Where each chunk starts in `ops`, and where the last ends.
     chunks: Vec<usize>,
     values: usize,
+    /// Whether it writes past the caches.
+    streaming: bool,
 }
 
 impl Program {
@@ -82,6 +84,11 @@ impl Program {
             builder.push_in_chunks(whole);
         }
         builder.finish()
+    }
+
+    /// Says how many bytes are written by all the programs that run with this one.
+    pub(crate) fn part_of(&mut self, bytes: usize) {
+        self.streaming = bytes > STREAMING_BYTES;
     }
 
     /// The number of chunks.
@@ -124,7 +131,7 @@ impl Program {
         threads: &Threads,
     ) {
         // Ghosts share their cache lines with values that the solver is about to read.
-        let streaming = self.bytes() > STREAMING_BYTES && !std::ptr::eq(from, to);
+        let streaming = self.streaming && !std::ptr::eq(from, to);
         let tasks = if chunks.len() < CHUNKS_FOR_THREADS { 1 } else { threads.count() };
         threads.run(tasks, |task| {
             let edge = |task: usize| self.chunks[chunks.start + chunks.len() * task / tasks];
@@ -148,8 +155,14 @@ pub(crate) struct Builder {
 
 impl Builder {
     pub fn new(types: (DataType, DataType)) -> Self {
-        let program =
-            Program { types, shapes: Vec::new(), ops: Vec::new(), chunks: vec![0], values: 0 };
+        let program = Program {
+            types,
+            shapes: Vec::new(),
+            ops: Vec::new(),
+            chunks: vec![0],
+            values: 0,
+            streaming: false,
+        };
         Self { program, known: FxHashMap::default(), last: None, open: 0 }
     }
 
@@ -202,6 +215,7 @@ impl Builder {
     pub fn finish(mut self) -> Program {
         self.end_chunk();
         self.program.ops.shrink_to_fit();
+        self.program.part_of(self.program.bytes());
         self.program
     }
 }

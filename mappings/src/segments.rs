@@ -74,7 +74,12 @@ impl Segmenter {
     }
 
     /// The segments, in order.
-    pub fn finish(self) -> Vec<Segment> {
+    pub fn finish(mut self) -> Vec<Segment> {
+        if self.half == Half::Unpack {
+            let bytes = self.segments.iter().map(|segment| segment.bytes).sum();
+            let programs = self.segments.iter_mut().flat_map(|segment| &mut segment.programs);
+            programs.for_each(|(_, program)| program.part_of(bytes));
+        }
         self.segments
     }
 }

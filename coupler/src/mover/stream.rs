@@ -1,5 +1,5 @@
 //! The routes that pack: segments pass through a few buffers, in a shared ring or as MPI messages,
-//! so that packing, carrying and unpacking overlap and the buffers stay in cache.
+//! so that packing, carrying and unpacking overlap.
 //! MPI reads and writes a segment in place where it is contiguous in the field.
 #![allow(unsafe_code)]
 
@@ -9,16 +9,20 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use seamline_blocks::{Rank, Storage};
 use seamline_case::LinkId;
-use seamline_mappings::{Action, Half, Segment, Start};
+use seamline_mappings::{Action, Half, Segment, Start, copy_past_caches};
 
 use super::route::Route;
 use super::signal::{Signal, Spot};
 use crate::net::{Net, Poll, Request};
 
 /// How many segments are under way at once, unless the sender must take a whole copy.
-const DEPTH: usize = 4;
+const DEPTH: usize = 8;
 
-/// The most bytes in a segment. A ring stays in a core's cache; a message outweighs its latency.
+/// From this size on a segment goes into a ring past the caches. Ordinary stores would have to win
+/// each line back from the receiver, which is several times slower between dies or sockets.
+const STREAMED_BYTES: usize = 8 << 10;
+
+/// The most bytes in a segment. A ring's is packed in a core's cache; a message outweighs its latency.
 pub(super) fn segment_bytes(route: Route) -> usize {
     if route == Route::Ring { 64 << 10 } else { 512 << 10 }
 }
@@ -48,6 +52,8 @@ pub(super) struct Stream {
     idle: Poll,
     depth: usize,
     buffer_bytes: usize,
+    /// Where a ring's sender packs a segment before it streams it.
+    scratch: Vec<u64>,
     /// Counts of segments over all rounds: packed or unpacked, asked of MPI, and due.
     done: u64,
     asked: u64,
@@ -71,7 +77,9 @@ impl Stream {
         let on_mpi = matches!(carrier, Carrier::Mpi { .. });
         let (depth, buffer_bytes) = load.buffers(if on_mpi { Route::Mpi } else { Route::Ring });
         let idle = Poll::Idle { link, peer: Some(peer), on_mpi };
-        Self { load, carrier, peer, idle, depth, buffer_bytes, done: 0, asked: 0, due: 0 }
+        let streams = !on_mpi && load.half == Half::Pack && buffer_bytes >= STREAMED_BYTES;
+        let scratch = vec![0; if streams { buffer_bytes / 8 } else { 0 }];
+        Self { load, carrier, peer, idle, depth, buffer_bytes, scratch, done: 0, asked: 0, due: 0 }
     }
 
     pub fn begin(&mut self) {
@@ -102,10 +110,15 @@ impl Stream {
         if !is_free {
             return false;
         }
-        let (data, bytes) = (
-            self.in_place(next).unwrap_or_else(|| self.convey(next, net)),
-            self.segment(next).bytes,
-        );
+        let (bytes, buffer) = (self.segment(next).bytes, self.buffer(next));
+        let streams = !self.scratch.is_empty() && bytes >= STREAMED_BYTES;
+        let packed = if streams { self.scratch.as_mut_ptr().cast() } else { buffer };
+        let in_place = if streams { self.in_field(next) } else { self.in_place(next) };
+        let data = in_place.unwrap_or_else(|| self.convey(next, packed, net));
+        if streams {
+            // SAFETY: both hold the segment, and the ring's buffer is free.
+            unsafe { copy_past_caches(data, buffer, bytes) };
+        }
         self.done += 1;
         match &mut self.carrier {
             Carrier::Ring(signal, _) => signal.tell(self.done),
@@ -139,7 +152,7 @@ impl Stream {
             return false;
         }
         if self.in_place(next).is_none() {
-            self.convey(next, net);
+            self.convey(next, self.buffer(next), net);
         }
         self.done += 1;
         if let Carrier::Ring(signal, _) = &self.carrier {
@@ -163,24 +176,26 @@ impl Stream {
 
     /// The address of a segment in the field, if MPI may use it there.
     fn in_place(&self, count: u64) -> Option<*mut u8> {
-        let (Carrier::Mpi { .. }, [(link, program)]) =
-            (&self.carrier, &self.segment(count).programs[..])
-        else {
-            return None;
-        };
+        let must_copy = self.load.buffered && self.load.half == Half::Pack;
+        self.in_field(count).filter(|_| matches!(self.carrier, Carrier::Mpi { .. }) && !must_copy)
+    }
+
+    /// The address of a segment in the field, if it is contiguous there and needs no conversion.
+    fn in_field(&self, count: u64) -> Option<*mut u8> {
+        let [(link, program)] = &self.segment(count).programs[..] else { return None };
         let ((storage, action), (from, to)) = (&self.load.ends[*link], program.as_run()?);
         let Start { base, offset } = match self.load.half {
-            Half::Pack if !self.load.buffered => from,
+            Half::Pack => from,
             Half::Unpack if *action == Action::COPY => to,
-            _ => return None,
+            Half::Unpack => return None,
         };
         let base = storage.bases()[base as usize].load(Relaxed);
         Some(base.wrapping_offset(offset * storage.data_type().size() as isize))
     }
 
-    /// Packs or unpacks one segment, and returns its buffer.
-    fn convey(&self, count: u64, net: &Net) -> *mut u8 {
-        let buffer = [AtomicPtr::new(self.buffer(count))];
+    /// Packs or unpacks one segment, and returns the buffer.
+    fn convey(&self, count: u64, packed: *mut u8, net: &Net) -> *mut u8 {
+        let buffer = [AtomicPtr::new(packed)];
         for (link, program) in &self.segment(count).programs {
             let ((storage, action), threads) = (&self.load.ends[*link], &net.home.threads);
             // SAFETY: the program was made for this storage and a buffer of the segment's size,
@@ -192,7 +207,7 @@ impl Stream {
                 }
             }
         }
-        self.buffer(count)
+        packed
     }
 }
 

@@ -7,6 +7,7 @@ mod rules;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use seamline_blocks::{Bases, DataType, with_type};
@@ -74,6 +75,18 @@ pub(crate) unsafe fn replay(job: &Job<'_>, types: (DataType, DataType), action: 
         // SAFETY: by the caller's promise.
         unsafe { choose_rule(&Job { ops, ..*job }, types, action) };
     }
+}
+
+/// Copies bytes for another core to read, without drawing their lines out of its cache first.
+///
+/// # Safety
+/// As for [`std::ptr::copy_nonoverlapping`].
+pub unsafe fn copy_past_caches(from: *mut u8, to: *mut u8, bytes: usize) {
+    let (first, shapes) = (Start { base: 0, offset: 0 }, &[Shape::run(bytes)]);
+    let (ops, from, to) =
+        (&[Op::new(0, first, first)], &[AtomicPtr::new(from)], &[AtomicPtr::new(to)]);
+    // SAFETY: by the caller's promise.
+    unsafe { run(&Job { shapes, ops, from, to, streaming: true }, Bits::<u8>::new()) }
 }
 
 unsafe fn choose_rule(job: &Job<'_>, types: (DataType, DataType), action: Action) {

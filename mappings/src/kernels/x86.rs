@@ -28,8 +28,14 @@ impl Isa for Avx2 {
     #[inline(always)]
     unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, streaming: bool) {
         let load = |at: usize| _mm256_loadu_si256(from.add(at).cast());
-        if streaming && (to.addr() | bytes).is_multiple_of(LINE) {
-            (0..bytes).step_by(LINE).for_each(|at| Self::stream_line(from.add(at), to.add(at)));
+        if streaming && (bytes >= LONG_ROW || (to.addr() | bytes).is_multiple_of(LINE)) {
+            let head = to.addr().wrapping_neg() % LINE;
+            let tail = bytes - (bytes - head) % LINE;
+            (head..tail).step_by(LINE).for_each(|at| Self::stream_line(from.add(at), to.add(at)));
+            if (head, tail) != (0, bytes) {
+                to.copy_from_nonoverlapping(from, head);
+                to.add(tail).copy_from_nonoverlapping(from.add(tail), bytes - tail);
+            }
         } else if (32..LONG_ROW).contains(&bytes) {
             let mut at = 0;
             while at + 32 < bytes {
