@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use seamline_blocks::{Bases, DataType, Threads};
 
-use crate::kernels::{Job, LINE, Op, replay};
+use crate::kernels::{Job, LINE, Op, Repeat, replay};
 use crate::moves::{Move, Shape, Start};
 use crate::units::Affine;
 
@@ -46,6 +46,7 @@ pub struct Program {
     types: (DataType, DataType),
     shapes: Vec<Shape>,
     ops: Vec<Op>,
+    repeats: Vec<Repeat>,
     /// Where each chunk starts in `ops`, and where the last ends.
     chunks: Vec<usize>,
     values: usize,
@@ -103,7 +104,7 @@ impl Program {
 
     /// Where it starts in the source and the target, if it is a plain copy of adjacent values.
     pub fn as_run(&self) -> Option<(Start, Start)> {
-        let [op] = self.ops[..] else { return None };
+        let ([op], [_]) = (&self.ops[..], &self.repeats[..]) else { return None };
         let shape = &self.shapes[op.shape as usize];
         (shape.is_run() && !shape.negate && self.types.0 == self.types.1).then(|| op.starts())
     }
@@ -138,7 +139,11 @@ impl Program {
             let ops = &self.ops[edge(task)..edge(task + 1)];
             // SAFETY: by the caller's promise; no two ops write the same value.
             unsafe {
-                replay(&Job { shapes: &self.shapes, ops, from, to, streaming }, self.types, action)
+                replay(
+                    &Job { shapes: &self.shapes, ops, repeats: &self.repeats, from, to, streaming },
+                    self.types,
+                    action,
+                )
             }
         });
     }
@@ -159,6 +164,7 @@ impl Builder {
             types,
             shapes: Vec::new(),
             ops: Vec::new(),
+            repeats: Vec::new(),
             chunks: vec![0],
             values: 0,
             streaming: false,
@@ -201,7 +207,18 @@ impl Builder {
             shapes.push(shape);
             shapes.len() as u32 - 1
         });
-        self.program.ops.push(Op::new(number, from, to));
+        let Program { ops, repeats, chunks, .. } = &mut self.program;
+        let open = &mut ops[*chunks.last().expect("the first chunk starts at 0")..];
+        match open.last_mut().and_then(|op| Some((op.repeat_for(number, from, to)?, op))) {
+            Some((repeat, op)) => {
+                repeats.push(repeat);
+                op.repeats.end += 1;
+            }
+            None => {
+                ops.push(Op::new(number, from, to, repeats.len()));
+                repeats.push([0, 0]);
+            }
+        }
     }
 
     fn end_chunk(&mut self) {
@@ -215,6 +232,7 @@ impl Builder {
     pub fn finish(mut self) -> Program {
         self.end_chunk();
         self.program.ops.shrink_to_fit();
+        self.program.repeats.shrink_to_fit();
         self.program.part_of(self.program.bytes());
         self.program
     }

@@ -52,19 +52,25 @@ impl Isa for Portable {}
 
 #[inline(always)]
 pub(super) unsafe fn run<R: Rule, I: Isa>(job: &Job<'_>, rule: R) {
-    // Runs `$body` on every op of a batch, for each step of the loops from `$outer` on.
+    // Runs `$body` on every move of some ops, for each step of `$loops` if there are any.
     macro_rules! each {
-        ($ops:expr, $loops:expr, |$from:ident, $to:ident| $body:expr) => {
+        ($ops:expr, |$from:ident, $to:ident| $body:expr) => {
             for op in $ops {
                 let (from, to) = job.addresses::<R::From, R::To>(op);
-                nest(
-                    $loops,
-                    from,
-                    to,
-                    #[inline(always)]
-                    |$from, $to| $body,
-                );
+                for &[ahead, along] in &job.repeats[op.repeats.clone()] {
+                    let ($from, $to) = (from.offset(ahead as isize), to.offset(along as isize));
+                    $body;
+                }
             }
+        };
+        ($ops:expr, $loops:expr, |$from:ident, $to:ident| $body:expr) => {
+            each!($ops, |from, to| nest(
+                $loops,
+                from,
+                to,
+                #[inline(always)]
+                |$from, $to| $body
+            ))
         };
     }
     for ops in job.ops.chunk_by(|a, b| a.shape == b.shape) {
@@ -72,32 +78,19 @@ pub(super) unsafe fn run<R: Rule, I: Isa>(job: &Job<'_>, rule: R) {
         let shape = &{ job.shapes[ops[0].shape as usize] };
         let [row, outer @ ..] = &shape.loops;
         match (row.from, row.to, row.count) {
-            (_, 0, count) => ops.iter().for_each(|op| {
-                let (from, _) = job.addresses::<R::From, R::To>(op);
-                (0..count as isize).for_each(|n| I::touch(from.offset(n * row.from).cast()));
+            (step, 0, count) => each!(ops, |from, _to| {
+                (0..count as isize).for_each(|n| I::touch(from.offset(n * step).cast()))
             }),
-            (_, _, 1) => ops.iter().for_each(|op| {
-                let (from, to) = job.addresses(op);
-                value(rule, from, to);
-            }),
+            (_, _, 1) => each!(ops, |from, to| value(rule, from, to)),
             (1, 1, 2) => each!(ops, outer, |from, to| short_row::<R, 2>(rule, from, to)),
             (1, 1, 3) => each!(ops, outer, |from, to| short_row::<R, 3>(rule, from, to)),
             (1, 1, 4) => each!(ops, outer, |from, to| short_row::<R, 4>(rule, from, to)),
             (1, 1, count) if R::COPIES => each!(ops, outer, |from, to| {
                 I::copy(from.cast(), to.cast(), count * size_of::<R::To>(), job.streaming)
             }),
-            (1, 1, count) => each!(ops, outer, |from, to| strided(
-                rule,
-                from,
-                to,
-                Loop { count, from: 1, to: 1 }
-            )),
-            (-1, 1, count) => each!(ops, outer, |from, to| strided(
-                rule,
-                from,
-                to,
-                Loop { count, from: -1, to: 1 }
-            )),
+            // Strides that the compiler can see let it vectorise.
+            (1, 1, count) => each!(ops, outer, |from, to| unit_row::<R, 1>(rule, from, to, count)),
+            (-1, 1, n) => each!(ops, outer, |from, to| unit_row::<R, -1>(rule, from, to, n)),
             _ => match transposed(shape) {
                 Some((across, outer)) => {
                     each!(ops, &outer, |from, to| transpose::<R, I>(
@@ -144,6 +137,9 @@ unsafe fn nest<S, T>(
                 (from, to) = (from.wrapping_offset(inner.from), to.wrapping_offset(inner.to));
             }
         }
+        if outer[0].count == 1 {
+            return;
+        }
         // The rare outer loops advance like an odometer.
         let Some(next) = (0..3).find(|&n| steps[n] + 1 < outer[n].count) else { return };
         for n in 0..=next {
@@ -170,6 +166,16 @@ unsafe fn strided<R: Rule>(rule: R, from: *const R::From, to: *mut R::To, row: L
     for n in 0..row.count as isize {
         value(rule, from.offset(n * row.from), to.offset(n * row.to));
     }
+}
+
+#[inline(always)]
+unsafe fn unit_row<R: Rule, const STEP: isize>(
+    rule: R,
+    from: *const R::From,
+    to: *mut R::To,
+    count: usize,
+) {
+    strided(rule, from, to, Loop { count, from: STEP, to: 1 });
 }
 
 /// `row` runs along the target's rows, and `across` along the source's. No hardware follows so

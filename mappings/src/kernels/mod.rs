@@ -7,6 +7,7 @@ mod rules;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use std::ops::Range;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -18,17 +19,37 @@ use crate::moves::{Shape, Start};
 use crate::program::Action;
 use crate::units::Affine;
 
-/// One move of a program.
-#[derive(Clone, Copy, Debug)]
+/// Moves of one shape between the same two arrays.
+#[derive(Clone, Debug)]
 pub(crate) struct Op {
     pub shape: u32,
     bases: [u32; 2],
     offsets: [isize; 2],
+    /// Its entries in the program's list of repeats.
+    pub repeats: Range<usize>,
 }
 
+/// Where one move of an op starts, from the op's own start in the source and in the target.
+/// Scattered points take these eight bytes each, and nothing else.
+pub(crate) type Repeat = [i32; 2];
+
 impl Op {
-    pub fn new(shape: u32, from: Start, to: Start) -> Self {
-        Self { shape, bases: [from.base, to.base], offsets: [from.offset, to.offset] }
+    /// An op whose first repeat, `[0, 0]`, is at `first`.
+    pub fn new(shape: u32, from: Start, to: Start, first: usize) -> Self {
+        Self {
+            shape,
+            bases: [from.base, to.base],
+            offsets: [from.offset, to.offset],
+            repeats: first..first + 1,
+        }
+    }
+
+    /// The repeat that would add a move to this op, if it is of its kind and near enough.
+    pub fn repeat_for(&self, shape: u32, from: Start, to: Start) -> Option<Repeat> {
+        let distance =
+            |start: Start, end: usize| i32::try_from(start.offset - self.offsets[end]).ok();
+        let is_alike = (self.shape, self.bases) == (shape, [from.base, to.base]);
+        is_alike.then_some([distance(from, 0)?, distance(to, 1)?])
     }
 
     pub fn starts(&self) -> (Start, Start) {
@@ -40,6 +61,7 @@ impl Op {
 pub(crate) struct Job<'a> {
     pub shapes: &'a [Shape],
     pub ops: &'a [Op],
+    pub repeats: &'a [Repeat],
     pub from: &'a Bases,
     pub to: &'a Bases,
     /// Whether to write past the caches.
@@ -84,9 +106,11 @@ pub(crate) unsafe fn replay(job: &Job<'_>, types: (DataType, DataType), action: 
 pub unsafe fn copy_past_caches(from: *mut u8, to: *mut u8, bytes: usize) {
     let (first, shapes) = (Start { base: 0, offset: 0 }, &[Shape::run(bytes)]);
     let (ops, from, to) =
-        (&[Op::new(0, first, first)], &[AtomicPtr::new(from)], &[AtomicPtr::new(to)]);
+        (&[Op::new(0, first, first, 0)], &[AtomicPtr::new(from)], &[AtomicPtr::new(to)]);
     // SAFETY: by the caller's promise.
-    unsafe { run(&Job { shapes, ops, from, to, streaming: true }, Bits::<u8>::new()) }
+    unsafe {
+        run(&Job { shapes, ops, repeats: &[[0, 0]], from, to, streaming: true }, Bits::<u8>::new())
+    }
 }
 
 unsafe fn choose_rule(job: &Job<'_>, types: (DataType, DataType), action: Action) {
