@@ -118,10 +118,9 @@ pub fn reduce_locally<O: Operands, R: Reduction>(
     Ok(totals.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// Rotates four running results, so that one addition need not wait for the last.
+/// Alternates between two running results, so that one addition need not wait for the last.
 #[inline]
 fn reduce_tile<R: Reduction>(tile: &Tile, item: impl Fn(Index) -> R) -> R {
-    let next = |[a, b, c, d]: [R; 4], at| [b, c, d, a.merge(item(at))];
-    let [a, b, c, d] = tile.cells.indices().fold([R::IDENTITY; 4], next);
-    a.merge(b).merge(c.merge(d))
+    let [a, b] = tile.cells.indices().fold([R::IDENTITY; 2], |[a, b], at| [b, a.merge(item(at))]);
+    a.merge(b)
 }

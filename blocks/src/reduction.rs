@@ -76,6 +76,13 @@ fn ordered(bits: i64) -> i64 {
     bits ^ (((bits >> 63) as u64) >> 1) as i64
 }
 
+/// A new extreme, unless the old one is NaN. These are rare, so a branch beats a select.
+#[cold]
+#[inline]
+fn record(old: f64, new: f64) -> f64 {
+    if old.is_nan() { old } else { new }
+}
+
 fn next(count: &mut usize) -> usize {
     *count += 1;
     *count - 1
@@ -105,7 +112,7 @@ impl Reduction for Max {
 
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
-        if (other.0 > self.0) | other.0.is_nan() { other } else { self }
+        if other.0 <= self.0 { self } else { Self(record(self.0, other.0)) }
     }
 
     fn store(self, totals: &mut Totals, at: &mut Cursor) {
@@ -125,7 +132,7 @@ impl Reduction for Min {
 
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
-        if (other.0 < self.0) | other.0.is_nan() { other } else { self }
+        if other.0 >= self.0 { self } else { Self(record(self.0, other.0)) }
     }
 
     fn store(self, totals: &mut Totals, at: &mut Cursor) {
