@@ -4,13 +4,20 @@ export CARGO_TARGET_DIR := $(if $(CARGO_TARGET_DIR),$(CARGO_TARGET_DIR),target)
 target := $(CARGO_TARGET_DIR)
 release = $$(cd "$(target)/release" && pwd)
 
-.PHONY: demo lint test test-mpich bench
+.PHONY: demo install lint test test-mpich bench
 .NOTPARALLEL:
 
 demo:
 	@scripts/need build
 	cargo build --release -p seamline-launcher -p seamline-examples
 	PATH="$(release):$$PATH" "$(target)/release/seamline" run examples/cubed-sphere/case.toml
+
+PREFIX ?= /usr/local
+
+install:
+	@scripts/need build
+	cargo build --release -p seamline-launcher -p seamline-c
+	PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" scripts/install release
 
 lint:
 	@scripts/need build lint
