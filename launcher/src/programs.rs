@@ -37,6 +37,18 @@ pub fn warn_of_missing(case: &Case) {
     }
 }
 
+/// The solvers' `PATH`. Where this command lies in a Python environment that is not activated, its
+/// folder comes first, so that `python3` is the one that has the `seamline` package.
+pub fn search_path() -> Option<OsString> {
+    let inherited = env::var_os("PATH")?;
+    let folders: Vec<_> = env::split_paths(&inherited).collect();
+    let own = env::current_exe().ok().and_then(|program| Some(program.parent()?.to_owned()));
+    let in_environment =
+        |bin: &PathBuf| ["pyvenv.cfg", "conda-meta"].iter().any(|n| bin.with_file_name(n).exists());
+    let first = own.filter(|bin| in_environment(bin) && !folders.contains(bin));
+    first.and_then(|bin| env::join_paths([bin].iter().chain(&folders)).ok()).or(Some(inherited))
+}
+
 fn find(case: &Case, id: BlockId) -> Result<(), CaseError> {
     let block = &case.blocks[id.0];
     let (name, program) = (&block.name, &block.command[0]);
@@ -45,7 +57,7 @@ fn find(case: &Case, id: BlockId) -> Result<(), CaseError> {
         let label = format!("{} is no folder", block.dir.display());
         return Err(case.error(message, case.dir_span(id), label));
     }
-    let search = block.env.get("PATH").map(OsString::from).or_else(|| env::var_os("PATH"));
+    let search = block.env.get("PATH").map(OsString::from).or_else(search_path);
     if which::which_in(program, search, &block.dir).is_ok() {
         return Ok(());
     }

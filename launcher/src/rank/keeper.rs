@@ -15,6 +15,7 @@ use super::{NODE_RANK_VARS, NODE_SIZE_VARS, Options, RANK_VARS, cores, number};
 use crate::family::{self, Ending, Family};
 use crate::last_words::LastWords;
 use crate::launch::{Launch, Program};
+use crate::programs;
 use crate::wire::{self, Event};
 
 const LOOK: Duration = Duration::from_millis(250);
@@ -66,7 +67,7 @@ fn start(launch: &Launch, program: &Program, watch: &Watch) -> io::Result<(Famil
     if on_node.is_some_and(|(_, ranks)| ranks > cores::usable()) && env::var_os(YIELD).is_none() {
         command.env(YIELD, "1");
     }
-    command.envs(&program.env);
+    command.envs(programs::search_path().map(|path| ("PATH", path))).envs(&program.env);
     let streams = Streams::attach(&mut command)?;
     let share = on_node.filter(|_| launch.bind).and_then(|place| cores::share(launch, place));
     Ok((cores::bound_to(share, || Family::start(command))?, streams))
