@@ -1,0 +1,38 @@
+"""Seamline couples independent solvers that run as one MPI job.
+
+A solver joins, describes its grids and fields, and steps through time. A case file says what
+flows where. Importing this package loads no MPI: `join` does.
+
+    with seamline.join() as block:
+        grid = block.grid(shape=(64, 32), periodic=(False, True))
+        u = block.field("u", grid, ghosts=1, units="K")
+        for step in block.steps(dt=1e-3):
+            u.fill_ghosts()
+            for patch in u.patches():
+                patch.valid += step.dt
+"""
+
+from ._arrays import Patch
+from ._block import Block, Step, Traffic
+from ._errors import Error
+from ._field import Field, Header
+from ._grid import Box, Grid, Points, Zone
+from ._join import join
+from ._maps import Donors, Sites
+
+__all__ = [
+    "Block",
+    "Box",
+    "Donors",
+    "Error",
+    "Field",
+    "Grid",
+    "Header",
+    "Patch",
+    "Points",
+    "Sites",
+    "Step",
+    "Traffic",
+    "Zone",
+    "join",
+]

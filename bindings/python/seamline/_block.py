@@ -1,0 +1,333 @@
+"""A block: one solver program's handle on the job. Each call hands its arguments to the library."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType, TracebackType
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _mpi
+from ._arrays import Lender, Patch, in_place, type_name
+from ._errors import describe
+from ._field import Field
+from ._grid import Box, BoxLike, Grid, Points, Zone, corners, patch_options, zone_options
+from ._maps import Donors, Sites, decode_sites, encode_donors, encode_sites
+from ._values import count, counts
+
+if TYPE_CHECKING:
+    from mpi4py import MPI
+
+    from . import _native
+
+
+class Step(NamedTuple):
+    """One step of the solver."""
+
+    t: float
+    """The time at which it starts."""
+    dt: float
+    """Its length, cut to land on the end of the window."""
+    window: int
+    """The window that it lies in, counted from 1."""
+
+
+class Traffic(NamedTuple):
+    """What one link brings to this rank from one other in each exchange, and by which route."""
+
+    link: str
+    route: str
+    bytes: int
+
+
+class _Params(dict[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        raise KeyError(f"the case gives this block no param {name}, only {sorted(self)}")
+
+
+class Block:
+    """One solver's part in a coupled job. `join` makes it, and it stays on that thread.
+
+    Calls marked collective are made by every rank of the block, in the same order.
+    """
+
+    name: str
+    """The block's name in the case file."""
+    rank: int
+    """This rank's number in the block."""
+    size: int
+    """The number of ranks in the block."""
+    threads: int
+    """The number of threads that this rank has cores for."""
+    output: Path
+    """The run directory."""
+    params: Mapping[str, Any]
+    """The `params` of the block's table in the case file."""
+
+    def __init__(self, native: _native.Block) -> None:
+        self._native = native
+        self.name, self.rank, self.size, self.threads, self.output, self._comm = native.facts()
+        self.params = MappingProxyType(_Params(native.params()))
+        self._grouped: dict[str, Field] = {}
+        # By storage, which holds its lender.
+        self._lenders: weakref.WeakValueDictionary[int, Lender] = weakref.WeakValueDictionary()
+
+    @cached_property
+    def comm(self) -> MPI.Intracomm:
+        """The block's ranks as an mpi4py communicator, to use in place of `COMM_WORLD`."""
+        return _mpi.communicator(self._comm)
+
+    def grid(
+        self,
+        shape: int | Sequence[int] | None = None,
+        *,
+        zones: Sequence[Zone] | Sequence[ArrayLike] | None = None,
+        lower: Sequence[float] | None = None,
+        upper: Sequence[float] | None = None,
+        periodic: Sequence[bool] | None = None,
+        max_patch: int | Sequence[int] | None = None,
+        patches: Iterable[BoxLike] | None = None,
+        weights: Callable[[Box], float] | None = None,
+    ) -> Grid:
+        """Makes a grid, from either `shape` or `zones`. Collective.
+
+        Args:
+            shape: The cells of a single zone, on 1 to 3 axes, numbered from 0.
+            zones: For each zone its node coordinates, of shape `(ni, nj, nk, 3)` or for a surface
+                `(ni, nj, 3)`; or for each a `Zone`. Every rank gives all zones.
+            lower: The position of the lowest node of a single uniform zone.
+            upper: The position of its highest node.
+            periodic: The axes on which every zone wraps round.
+            max_patch: The most cells along a side of a patch: by default 32, or 1024 on one axis.
+            patches: The solver's own decomposition instead: this rank's boxes, each `(lo, hi)`
+                or `(lo, hi, zone)` with both bounds included.
+            weights: The cost of a patch, by which they are dealt. By default its cell count.
+        """
+        dim, options = zone_options(shape, zones)
+        options |= patch_options(dim, max_patch, patches, weights)
+        options["bounds"] = corners(lower, upper)
+        options["periodic"] = (
+            None if periodic is None else np.array(periodic, bool).ravel().tolist()
+        )
+        return Grid(self._native.grid(options))
+
+    def points(
+        self, ids: ArrayLike, coords: ArrayLike | None = None, *, nproma: int | None = None
+    ) -> Points:
+        """Makes points from this rank's share, which may be empty. Collective.
+
+        Args:
+            ids: The global id of each point, in the order of the solver's arrays.
+            coords: The position of each point: a row of 1 to 3 coordinates.
+            nproma: Stores fields as `(nproma, extra axes..., blocks)`, the last block part full.
+        """
+        return Points(self._native, ids, coords, nproma)
+
+    def field(
+        self,
+        name: str,
+        grid: Grid | None = None,
+        *,
+        data: object = None,
+        dtype: DTypeLike | None = None,
+        ghosts: int | Sequence[int] = 0,
+        centring: str = "cells",
+        components: int | None = None,
+        shape: Sequence[int] = (),
+        units: str | None = None,
+        positive: Literal["up", "down"] | None = None,
+        aligned: bool = False,
+        flux: bool = False,
+        read_only: bool = False,
+        groups: str | Sequence[str] = (),
+        pad_rows: int = 1,
+    ) -> Field:
+        """Makes a field. Links can name those that are made before the start.
+
+        Args:
+            name: Its name in the case file.
+            grid: A grid or points. With none it is a global value, of which each rank has a copy.
+            data: The solver's own array, or a list with one for each of this rank's patches,
+                ghosts included and of any strides. It is used in place. Without it Seamline
+                allocates: values start as 0, and floating-point ghosts as NaN.
+            dtype: float64, float32, int64, int32 or uint8. By default that of `data`, or float64.
+            ghosts: The width of the ghost layer, or one for each axis.
+            centring: "cells", "nodes", "faces", "edges", or one direction such as "i-faces".
+            components: The extent of one extra axis, which comes after the grid's.
+            shape: The extents of up to three extra axes instead.
+            units: Such as "W m-2" or "degC". Links convert them.
+            positive: The direction in which it counts as positive. Links flip the sign.
+            aligned: Its components lie along the index axes, and links turn them.
+            flux: It is a rate, and links send its mean over each window.
+            read_only: No link or view may write it. Read-only `data` implies this.
+            groups: The groups under which `group` lists it.
+            pad_rows: Pads each row that Seamline allocates to a multiple of this many values.
+        """
+        if not (grid is None or isinstance(grid, Grid)):
+            raise TypeError(f"field {name}: lies on a grid or points, not a {type(grid).__name__}")
+        if components is not None and len(shape):
+            raise TypeError(f"field {name}: takes either components or shape")
+        arrays = () if data is None else in_place(name, data)
+        lender = Lender(bool(read_only) or not all(array.flags.writeable for array in arrays))
+        lender.arrays = arrays
+        if dtype is None:
+            dtype = arrays[0].dtype if arrays else np.float64
+        options = {
+            "dtype": type_name(name, dtype),
+            "centring": centring,
+            "ghosts": counts("ghosts", ghosts, 0 if grid is None else grid.dim),
+            "shape": counts("shape", shape)
+            if components is None
+            else [count("components", components)],
+            "units": units,
+            "positive": positive,
+            "aligned": bool(aligned),
+            "flux": bool(flux),
+            "read_only": lender.is_read_only,
+            "groups": [groups] if isinstance(groups, str) else list(groups),
+            "pad_rows": count("pad_rows", pad_rows),
+            "data": None if data is None else lender.lend(name, arrays),
+        }
+        native = self._native.field(name, None if grid is None else grid._native, options)
+        self._lenders[native.storage().key] = lender
+        field = Field(native, grid, lender)
+        if groups:
+            self._grouped[name] = field
+        return field
+
+    def group(self, name: str) -> list[Field]:
+        """The fields that declared this group before the start, in order of name."""
+        return [self._grouped[member] for member in self._native.group(name)]
+
+    def map(self, name: str, function: Callable[[Sites], Donors | Sequence[Donors]]) -> None:
+        """Registers the function behind `map = { custom = name }`. It runs only while planning.
+
+        It gets many sites of the target at once and gives their donors. Of a list of `Donors`,
+        the first whose `where` holds for a site counts.
+        """
+
+        def answer(rows: bytes) -> _native.Donors:
+            sites = decode_sites(rows)
+            return encode_donors(function(sites), len(sites))
+
+        _check_callable("map", name, function)
+        self._native.map(name, answer)
+
+    def map_table(self, name: str, sites: Sites, donors: Donors | Sequence[Donors]) -> None:
+        """As `map`, from a table of sites and their donors. Each rank gives any share of it."""
+        self._native.map_table(name, encode_sites(sites), encode_donors(donors, len(sites)))
+
+    def transfer(self, name: str, function: Callable[[Patch, Patch], object]) -> None:
+        """Registers the function behind `transfer = { custom = name }`, in the target's block.
+
+        At each exchange `function(source, target)` is called box by box, and writes
+        `target.array`. `source.array` is read-only: unconverted, but on the target's indices.
+        """
+        lenders = self._lenders
+
+        def apply(source: _native.Raw, target: _native.Raw) -> None:
+            lender = lenders.get(target["storage"].key)
+            patch = Patch(target, () if lender is None else lender.arrays)
+            result = function(Patch(source, ()), patch)
+            if result is not None and result is not patch.array:
+                raise TypeError(f"transfer {name} must write target.array, not return values")
+
+        _check_callable("transfer", name, function)
+        self._native.transfer(name, apply)
+
+    def steps(self, dt: float | None = None) -> Iterator[Step]:
+        """Steps of `dt`, or of one window each, to the end of the run. Collective.
+
+        It starts the block and exchanges what is due between steps. When the loop ends, every
+        target holds its source's final values. Leaving it early fails the run.
+        """
+        next_step, taken = self._native.next_step, None
+        while step := next_step(taken, dt):
+            taken = step[1]
+            yield tuple.__new__(Step, step)
+
+    def start(self) -> None:
+        """Checks and plans the links, and fires them once. Collective."""
+        self._native.start()
+
+    def running(self) -> bool:
+        """Whether any window is left."""
+        return self._native.running()
+
+    def max_dt(self) -> float:
+        """The time left in this window: the longest step that `advance` takes."""
+        return self._native.max_dt()
+
+    def advance(self, dt: float) -> None:
+        """Reports a step of `dt`. One that ends a window exchanges what is due. Collective."""
+        self._native.advance(dt)
+
+    @property
+    def time(self) -> float:
+        """The simulated time."""
+        return self._native.time()
+
+    @property
+    def window(self) -> int:
+        """The window that is being computed, counted from 1."""
+        return self._native.window()
+
+    def exchange(self, name: str) -> None:
+        """Fires the manual links of this name. Collective."""
+        self._native.exchange(name)
+
+    def start_exchange(self, name: str) -> None:
+        """Sends the sources of the manual links of this name, as they stand. Collective."""
+        self._native.start_exchange(name)
+
+    def finish_exchange(self, name: str) -> None:
+        """Writes the targets of the exchange that was started. Collective."""
+        self._native.finish_exchange(name)
+
+    def traffic(self) -> list[Traffic]:
+        """What each link brings to this rank in one exchange, and by which route."""
+        return [Traffic(*entry) for entry in self._native.traffic()]
+
+    def fail(self, message: str) -> None:
+        """Fails the run with this message. The launcher then ends every rank."""
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(AttributeError, OSError, ValueError):
+                stream.flush()
+        self._native.fail(message)
+
+    def finish(self) -> None:
+        """Leaves the job, as the end of `with` or of the program does. Collective.
+
+        Before the last window is over it fails the run. Views and `comm` stay usable.
+        """
+        self._grouped.clear()
+        self._native.finish()
+
+    def __enter__(self) -> Block:  # noqa: PYI034 (Self needs Python 3.11)
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if error is None or (isinstance(error, SystemExit) and error.code in (None, 0)):
+            self.finish()
+        else:
+            self.fail(describe(error))
+
+    def __repr__(self) -> str:
+        return f"<Block {self.name}, rank {self.rank} of {self.size}>"
+
+
+def _check_callable(kind: str, name: str, function: object) -> None:
+    if not callable(function):
+        raise TypeError(f"{kind} {name} needs a function, not a {type(function).__name__}")

@@ -1,0 +1,21 @@
+"""The library's exception, and an exception as the text that a failed run shows."""
+
+import traceback
+
+# The launcher shows the first 8192 bytes of a message, and a traceback ends with what matters.
+_LONGEST = 7000
+
+
+class Error(RuntimeError):
+    """Something that Seamline refuses, or a run that has failed. The message names the cause."""
+
+    __module__ = "seamline"
+
+
+def describe(error: BaseException) -> str:
+    """The exception in one line, and then its traceback."""
+    summary = f"{type(error).__name__}: {error}".splitlines()[0].rstrip(": ")[:200]
+    text = "".join(traceback.format_exception(error)).encode(errors="replace")
+    cut = "...\n" if len(text) > _LONGEST else ""
+    summary = summary.encode(errors="replace").decode()
+    return f"{summary}\n{cut}{text[-_LONGEST:].decode(errors='ignore')}"

@@ -1,0 +1,156 @@
+"""A field: its header, NumPy views of its values, and the operations that span ranks.
+Views are made once and kept until the solver rebinds, so that asking for them is cheap."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import DTYPES, Array, Lender, Patch, assign, in_place, view
+from ._grid import Grid
+from ._values import count
+
+if TYPE_CHECKING:
+    from . import _native
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a field has declared, under the names of `Block.field`, and what links it."""
+
+    name: str
+    dtype: np.dtype[Any]
+    centring: str
+    ghosts: tuple[int, ...]
+    shape: tuple[int, ...]
+    units: str | None
+    positive: Literal["up", "down"] | None
+    aligned: bool
+    flux: bool
+    read_only: bool
+    groups: tuple[str, ...]
+    providers: tuple[str, ...]
+    """The fields that links bring into it, as `block.field`."""
+    customers: tuple[str, ...]
+    """The fields that links take it to, as `block.field`."""
+
+
+class Field:
+    """Values over a grid, over points, or over nothing. `Block.field` makes it."""
+
+    name: str
+    """Its name in the case file."""
+    grid: Grid | None
+    """What it lies on. A global value has none."""
+    header: Header
+    """All that it has declared."""
+
+    def __init__(self, native: _native.Field, grid: Grid | None, lender: Lender) -> None:
+        self._native, self._lender = native, lender
+        header, dim = native.header(), 0 if grid is None else grid.dim
+        header |= {"dtype": DTYPES[header["dtype"]], "ghosts": header["ghosts"][:dim]}
+        header |= {key: tuple(value) for key, value in header.items() if isinstance(value, list)}
+        self.name, self.grid, self.header = header["name"], grid, Header(**header)
+        self._note_use = _nothing if self.header.read_only else native.storage().mark_written
+        # Each is kept with the solver's arrays that it views.
+        self._whole: tuple[object, Array] = (None, np.empty(0))
+        self._patches: tuple[object, tuple[Patch, ...]] = (None, ())
+
+    @property
+    def array(self) -> Array:
+        """A view of all of this rank's values, ghosts included. Assigning copies values in.
+
+        It is for points, a global value, or a rank with one patch. Points in blocks have the
+        shape `(nproma, extra axes..., blocks)`.
+        """
+        lent = self._lender.arrays
+        if self._whole[0] is not lent:
+            self._whole = lent, view(self._native.whole(), lent)
+        self._note_use()
+        return self._whole[1]
+
+    @array.setter
+    def array(self, values: ArrayLike) -> None:
+        assign(self.array, values)
+
+    def patches(self) -> tuple[Patch, ...]:
+        """This rank's patches. On all faces or edges, each comes once for each axis."""
+        lent = self._lender.arrays
+        if self._patches[0] is not lent:
+            self._patches = lent, tuple(Patch(raw, lent) for raw in self._native.arrays())
+        self._note_use()
+        return self._patches[1]
+
+    @property
+    def time_stamp(self) -> float | None:
+        """The time that the values belong to, or None if they were written in this step.
+
+        `array` and `patches()` count as writing, except on a read-only handle.
+        """
+        return self._native.time_stamp()
+
+    def mark_written(self) -> None:
+        """Tells `time_stamp` of a write through the solver's own array, or a view that it kept."""
+        self._note_use()
+
+    def rebind(self, data: object) -> None:
+        """Follows a solver that swaps its buffers, to arrays of the same shapes and strides.
+
+        Slices of the field follow too. Views taken before go on showing the old arrays.
+        """
+        arrays = in_place(self.name, data)
+        self._native.rebind(self._lender.lend(self.name, arrays))
+        self._lender.arrays = arrays
+
+    def slice(self, axis: int, start: int, stop: int) -> Field:
+        """The values in `range(start, stop)` of an extra axis, in the same memory."""
+        bounds = count("start", start), count("stop", stop)
+        return self._derive(self._native.slice(count("axis", axis), *bounds))
+
+    def component(self, axis: int, index: int) -> Field:
+        """The values at `index` of an extra axis, which the result no longer has."""
+        return self._derive(self._native.component(count("axis", axis), count("index", index)))
+
+    def part(self, axis: int) -> Field:
+        """One direction of a field on all faces or edges."""
+        return self._derive(self._native.part(count("axis", axis)))
+
+    def read_only(self) -> Field:
+        """The same values, which cannot be written through the result."""
+        return self._derive(self._native.read_only())
+
+    def named(self, name: str) -> Field:
+        """The same values under a name of their own, so that links can reach a slice."""
+        return self._derive(self._native.named(name))
+
+    def fill_ghosts(self) -> None:
+        """Fills ghosts from other patches, round periods and across the grid's seams. Collective.
+
+        What a link writes is left alone.
+        """
+        self._native.fill_ghosts()
+
+    def sum(self) -> float:
+        """The sum of all valid values, the same bits on any number of ranks. Collective."""
+        return self._native.sum()
+
+    def min(self) -> float:
+        """The least valid value on any rank, or NaN if any is. Collective."""
+        return self._native.min()
+
+    def max(self) -> float:
+        """The greatest valid value on any rank, or NaN if any is. Collective."""
+        return self._native.max()
+
+    def _derive(self, native: _native.Field) -> Field:
+        return Field(native, self.grid, self._lender)
+
+    def __repr__(self) -> str:
+        return f"<Field {self.name} of {self.header.dtype}>"
+
+
+def _nothing() -> None:
+    pass

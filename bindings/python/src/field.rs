@@ -1,0 +1,188 @@
+//! Fields: the options of the package's `Block.field`, and the calls on a field.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use seamline::{Alignment, AnyField, Centring, FieldBuilder, Index, Positive};
+
+use crate::arrays::{Lent, Raw, Storage, data_type, host_arrays};
+use crate::errors::raise;
+use crate::home_thread::{AtHome, waiting};
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct FieldOptions {
+    dtype: String,
+    centring: String,
+    ghosts: Vec<usize>,
+    shape: Vec<usize>,
+    units: Option<String>,
+    positive: Option<String>,
+    aligned: bool,
+    flux: bool,
+    read_only: bool,
+    groups: Vec<String>,
+    pad_rows: usize,
+    data: Option<Vec<Lent>>,
+}
+
+impl FieldOptions {
+    pub fn build(self, field: FieldBuilder<'_>) -> PyResult<Field> {
+        let mut field = field
+            .centring(centring(&self.centring)?)
+            .ghosts_per_axis(self.ghosts)
+            .shape(self.shape)
+            .pad_rows(self.pad_rows);
+        if let Some(units) = &self.units {
+            field = field.units(units);
+        }
+        if let Some(name) = &self.positive {
+            field = field.positive(positive(name)?);
+        }
+        if self.aligned {
+            field = field.aligned();
+        }
+        if self.flux {
+            field = field.flux();
+        }
+        if self.read_only {
+            field = field.read_only();
+        }
+        let field = self.groups.iter().fold(field, |field, group| field.group(group));
+        let arrays = self.data.map(host_arrays).transpose()?;
+        Field::of(field.build(data_type(&self.dtype)?, arrays))
+    }
+}
+
+/// The centring that messages call `name`, in the plural or the singular.
+fn centring(name: &str) -> PyResult<Centring> {
+    use Centring::*;
+    let all =
+        [Cell, Node, Faces, Edges].into_iter().chain((0..3).map(Face)).chain((0..3).map(Edge));
+    let spellings = [name.to_owned(), format!("{name}s")];
+    all.clone().find(|known| spellings.contains(&known.to_string())).ok_or_else(|| {
+        let names: Vec<_> = all.map(|known| known.to_string()).collect();
+        PyValueError::new_err(format!("centring is {name:?}, but must be one of {names:?}"))
+    })
+}
+
+fn positive(name: &str) -> PyResult<Positive> {
+    match name {
+        "up" => Ok(Positive::Up),
+        "down" => Ok(Positive::Down),
+        _ => Err(PyValueError::new_err(format!(r#"positive is {name:?}, not "up" or "down""#))),
+    }
+}
+
+#[derive(IntoPyObject)]
+struct Header {
+    name: String,
+    dtype: String,
+    centring: String,
+    ghosts: Index,
+    shape: Vec<usize>,
+    units: Option<String>,
+    positive: Option<&'static str>,
+    aligned: bool,
+    flux: bool,
+    read_only: bool,
+    groups: Vec<String>,
+    providers: Vec<String>,
+    customers: Vec<String>,
+}
+
+#[pyclass(frozen, module = "seamline._native")]
+pub struct Field(AtHome<AnyField>);
+
+impl Field {
+    fn of(field: seamline::Result<AnyField>) -> PyResult<Self> {
+        Ok(Self(AtHome::new(field.map_err(raise)?)))
+    }
+
+    fn collective<T>(
+        &self,
+        py: Python<'_>,
+        call: fn(&AnyField) -> seamline::Result<T>,
+    ) -> PyResult<T> {
+        let field = self.0.get()?;
+        waiting(py, || call(field))
+    }
+}
+
+#[pymethods]
+impl Field {
+    fn header(&self) -> PyResult<Header> {
+        let header = self.0.get()?.header().clone();
+        Ok(Header {
+            name: header.name,
+            dtype: header.data_type.to_string(),
+            centring: header.centring.to_string(),
+            ghosts: header.ghosts,
+            shape: header.shape,
+            units: header.units,
+            positive: header.positive.map(|way| if way == Positive::Up { "up" } else { "down" }),
+            aligned: header.alignment != Alignment::None,
+            flux: header.flux,
+            read_only: header.read_only,
+            groups: header.groups,
+            providers: header.providers,
+            customers: header.customers,
+        })
+    }
+
+    fn storage(&self) -> PyResult<Storage> {
+        Ok(Storage(self.0.get()?.storage().clone()))
+    }
+
+    fn time_stamp(&self) -> PyResult<Option<f64>> {
+        Ok(self.0.get()?.time_stamp())
+    }
+
+    fn whole(&self) -> PyResult<Raw> {
+        Ok(self.0.get()?.raw_whole().map_err(raise)?.into())
+    }
+
+    fn arrays(&self) -> PyResult<Vec<Raw>> {
+        let field = self.0.get()?;
+        (0..field.array_count()).map(|n| Ok(field.raw_array(n).map_err(raise)?.into())).collect()
+    }
+
+    fn rebind(&self, arrays: Vec<Lent>) -> PyResult<()> {
+        self.0.get()?.rebind(host_arrays(arrays)?).map(drop).map_err(raise)
+    }
+
+    fn slice(&self, axis: usize, start: usize, stop: usize) -> PyResult<Self> {
+        Self::of(self.0.get()?.derive(|field| field.slice(axis, start..stop)))
+    }
+
+    fn component(&self, axis: usize, index: usize) -> PyResult<Self> {
+        Self::of(self.0.get()?.derive(|field| field.component(axis, index)))
+    }
+
+    fn part(&self, axis: usize) -> PyResult<Self> {
+        Self::of(self.0.get()?.derive(|field| field.part(axis)))
+    }
+
+    fn read_only(&self) -> PyResult<Self> {
+        Self::of(self.0.get()?.derive(|field| Ok(field.read_only())))
+    }
+
+    fn named(&self, name: &str) -> PyResult<Self> {
+        Self::of(self.0.get()?.named(name))
+    }
+
+    fn fill_ghosts(&self, py: Python<'_>) -> PyResult<()> {
+        self.collective(py, AnyField::fill_ghosts)
+    }
+
+    fn sum(&self, py: Python<'_>) -> PyResult<f64> {
+        self.collective(py, AnyField::sum)
+    }
+
+    fn min(&self, py: Python<'_>) -> PyResult<f64> {
+        self.collective(py, AnyField::min)
+    }
+
+    fn max(&self, py: Python<'_>) -> PyResult<f64> {
+        self.collective(py, AnyField::max)
+    }
+}
