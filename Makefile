@@ -4,7 +4,7 @@ export CARGO_TARGET_DIR := $(if $(CARGO_TARGET_DIR),$(CARGO_TARGET_DIR),target)
 target := $(CARGO_TARGET_DIR)
 release = $$(cd "$(target)/release" && pwd)
 
-.PHONY: demo lint test test-mpich bench
+.PHONY: demo lint test test-mpich test-pip bench
 .NOTPARALLEL:
 
 demo:
@@ -21,11 +21,18 @@ lint:
 test: lint
 	cargo build --workspace
 	cargo test --workspace
+	scripts/test-python
 	@$(MAKE) --no-print-directory test-mpich
 
 test-mpich:
 	@scripts/need build
 	scripts/test-mpich
+
+# Installs the Python package from git, as a user would. That is a release build from nothing.
+test-pip:
+	@scripts/need build
+	cargo build --workspace
+	SEAMLINE_TEST_PIP=1 scripts/test-python -k from_git
 
 bench:
 	@scripts/need build c++
