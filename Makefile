@@ -45,4 +45,5 @@ bench:
 	@scripts/need build c++
 	benches/peers/install.sh
 	cargo build --release --workspace
+	benches/languages/build.sh
 	"$(target)/release/seamline-bench"

@@ -30,6 +30,8 @@ pub struct Workload {
     pub owned: [bool; 2],
     pub route: &'static str,
     pub one_rank: bool,
+    /// Whether the peers run too.
+    pub with_peers: bool,
 }
 
 impl Workload {
@@ -44,22 +46,26 @@ impl Workload {
             owned: [false; 2],
             route: "",
             one_rank: false,
+            with_peers: true,
         }
     }
 
     /// The medians of `seamline` and, between two blocks, of `packed` and `contiguous`.
     pub fn measure(&self) -> Result<Results> {
-        let Self { shape, patches, axes, components, is_single, owned, .. } = self;
+        self.measure_with("[BENCH, '--exchange']")
+    }
+
+    /// The same, with the solver that `command` starts.
+    pub fn measure_with(&self, command: &str) -> Result<Results> {
+        let Self { shape, patches, axes, components, is_single, owned, with_peers, .. } = self;
         let values = shape.iter().product::<usize>() * components;
         let rounds = (30_000_000 / values).clamp(5, 1000);
         let [from, to] = regions(*shape, axes)?.map(|region| region.display(3));
         let params = format!(
-            "{{ shape = {shape:?}, patches = {patches:?}, axes = {axes:?}, components = {components}, single = {is_single}, owned = {owned:?}, rounds = {rounds} }}"
+            "{{ shape = {shape:?}, patches = {patches:?}, axes = {axes:?}, components = {components}, single = {is_single}, owned = {owned:?}, rounds = {rounds}, peers = {with_peers} }}"
         );
         let block = |name| {
-            format!(
-                "blocks.{name} = {{ command = [BENCH, '--exchange'], threads = 1, params = {params} }}\n"
-            )
+            format!("blocks.{name} = {{ command = {command}, threads = 1, params = {params} }}\n")
         };
         let (target, partner) =
             if self.one_rank { ("a", String::new()) } else { ("b", block("b")) };
@@ -193,7 +199,7 @@ fn compare<T: Element + Equivalence>(block: &Block) -> Result<()> {
     let mut arrays = Arrays::<T>::new(&patches(usize::from(receives))?, components);
     let mut buffer = Arrays::<T>::new(&[Patch { cells: regions[1], ..patches(1)?[0] }], components);
     let mut samples = [const { Vec::new() }; 3];
-    let methods = if bench.world.size() == 1 { 1 } else { 3 };
+    let methods = if bench.world.size() > 1 && block.param("peers")? { 3 } else { 1 };
     for (method, round) in (0..TURNS * methods * rounds).map(|n| (n / rounds % methods, n)) {
         bench.round = round;
         match (method, &source) {

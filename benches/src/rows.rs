@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::exchange::Workload;
-use crate::runner::amrex;
+use crate::runner::{amrex, beside, source};
 use crate::timing::pretty;
 use crate::{ghosts, launch, loops, planning, points};
 
@@ -18,7 +18,7 @@ type Section = fn() -> Result<()>;
 
 /// Prints the sections that `chosen` names, or all.
 pub fn print(chosen: &[String]) -> Result<()> {
-    let sections: [(&str, Section); 10] = [
+    let sections: [(&str, Section); 11] = [
         ("C1", c1),
         ("C2", c2),
         ("C3", c3),
@@ -29,6 +29,7 @@ pub fn print(chosen: &[String]) -> Result<()> {
         ("C16", c16),
         ("shapes", shapes),
         ("loops", loop_rows),
+        ("languages", languages),
     ];
     let known = sections.map(|(name, _)| name);
     let unknown = chosen.iter().find(|name| !known.contains(&name.as_str()));
@@ -228,6 +229,54 @@ fn loop_rows() -> Result<()> {
             (results[theirs], results[ours]),
             None,
         );
+    }
+    Ok(())
+}
+
+/// C7 from Python, and then a table of its own: C1 and C2 from each language, against Rust.
+fn languages() -> Result<()> {
+    let python = |script| {
+        Ok::<_, anyhow::Error>(format!(
+            "[{:?}, {:?}]",
+            beside("../venv-release/bin/python")?,
+            source(script)
+        ))
+    };
+    for (count, name) in POINTS {
+        let times = (
+            points::precice(count, true)?,
+            points::measure(&python("languages/points.py")?, count, false)?,
+        );
+        row("C7", &format!("{name} points both ways, from Python"), "pyprecice", times, Some(10.0));
+    }
+    let mut commands = vec!["[BENCH, '--exchange']".to_owned()];
+    for language in ["c", "cpp", "fortran"] {
+        commands.push(format!("[{:?}]", beside(&format!("../languages/exchange-{language}"))?));
+    }
+    commands.push(python("languages/exchange.py")?);
+    println!(
+        "\n| # | Workload | Rust | C | C++ | Fortran | Python |\n|---|---|---|---|---|---|---|"
+    );
+    for (id, owned) in [("C1", false), ("C2", true)] {
+        for n in CUBES {
+            let workload =
+                Workload { owned: [owned; 2], with_peers: false, ..Workload::of([n; 3]) };
+            // These are separate jobs, which a shared machine slows unevenly: each keeps its best.
+            let mut best = vec![f64::INFINITY; commands.len()];
+            for language in (0..commands.len()).cycle().take(3 * commands.len()) {
+                best[language] =
+                    best[language].min(workload.measure_with(&commands[language])?["seamline"]);
+            }
+            let others = best[1..].iter().map(|time| {
+                format!(" {} ({:+.0}%) |", pretty(*time), 100.0 * (time / best[0] - 1.0))
+            });
+            println!(
+                "| {id} | {} | {} |{}",
+                size([n; 3]),
+                pretty(best[0]),
+                others.collect::<String>()
+            );
+        }
     }
     Ok(())
 }
