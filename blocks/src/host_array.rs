@@ -117,11 +117,13 @@ impl HostArray {
         }
         let is_dense = self.strides.is_none() && self.first == 0;
         match self.len.map(|len| len as i128) {
-            Some(len) if lowest < 0 || highest >= len || (is_dense && highest + 1 != len) => {
-                Err(format!(
-                    "has {len} values, but the shape {extents:?}, ghosts included, takes values {lowest} to {highest}"
-                ))
-            }
+            Some(len) if is_dense && highest + 1 != len => Err(format!(
+                "has {len} values, but the shape {extents:?}, ghosts included, needs {}",
+                highest + 1
+            )),
+            Some(len) if lowest < 0 || highest >= len => Err(format!(
+                "has {len} values, but the shape {extents:?}, ghosts included, takes values {lowest} to {highest}"
+            )),
             None if (highest - lowest) * size as i128 >= 1 << 56 => {
                 Err(format!("has strides {strides:?}, which reach beyond any memory"))
             }

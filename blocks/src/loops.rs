@@ -75,10 +75,7 @@ fn leader(operands: &impl Operands) -> Result<&AnyField> {
     }))
 }
 
-/// Calls `body` for every tile of this rank's patches, in parallel.
-///
-/// A view for reading reaches its whole patch with ghosts, and a view for writing only the tile.
-/// The `valid()` of each is the tile in that field's own centring.
+/// Calls `body` for every tile of this rank's patches, in parallel, with the views of that tile.
 pub fn parallel_for<O: Operands>(
     operands: O,
     body: impl Fn(&Tile, O::Views<'_>) + Send + Sync,
@@ -95,11 +92,11 @@ pub fn parallel_for<O: Operands>(
 
 /// Reduces `item` over the items of the first field that this rank owns.
 pub fn reduce_locally<O: Operands, R: Reduction>(
-    operands: O,
+    operands: &O,
     item: impl Fn(Index, &O::Views<'_>) -> R + Send + Sync,
 ) -> Result<Totals> {
     const { assert!(!O::WRITES, "a reduction only reads its fields") };
-    let first = leader(&operands)?;
+    let first = leader(operands)?;
     let totals = Mutex::new(Totals::new::<R>());
     for part in 0..first.parts() {
         let grid = first.grid();

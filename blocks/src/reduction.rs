@@ -3,8 +3,7 @@
 
 use crate::exact_sum::{self, ExactSum};
 
-/// The most sums, and the most minima and maxima together, in one reduction.
-const MAX_RESULTS: usize = 12;
+const MAX_RESULTS: usize = Totals::MAX_RESULTS;
 
 /// A sum.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,6 +49,9 @@ pub trait Reduction: Copy + Send {
 const START: Cursor = Cursor { sums: 0, peaks: 0 };
 
 impl Totals {
+    /// The most sums, and the most minima and maxima together, in one reduction.
+    pub const MAX_RESULTS: usize = 12;
+
     pub(crate) fn new<R: Reduction>() -> Self {
         const { assert!(R::SIZE.sums <= MAX_RESULTS && R::SIZE.peaks <= MAX_RESULTS) };
         let peaks = [ordered(f64::NEG_INFINITY.to_bits() as i64); MAX_RESULTS];

@@ -151,12 +151,14 @@ impl<'a, T: Element> View<'a, T> {
     /// # Panics
     /// If the row leaves the view, or the solver's array is not contiguous along `i`.
     #[inline]
+    #[track_caller]
     pub fn row(&self, at: impl At, len: usize) -> &[T] {
         // SAFETY: `row_address` checks that these are `len` adjacent values of the view.
         unsafe { std::slice::from_raw_parts(self.row_address(at, len), len) }
     }
 
     #[inline(always)]
+    #[track_caller]
     fn row_address(&self, at: impl At, len: usize) -> *mut T {
         let first = self.address(at);
         let room = (self.region.hi[0] - at.split().0[0]) as usize + 1;
@@ -166,22 +168,28 @@ impl<'a, T: Element> View<'a, T> {
     }
 
     #[inline(always)]
+    #[track_caller]
     fn address(&self, at: impl At) -> *mut T {
         let (([i, j, k], [a, b, c]), Region { lo, hi }) = (at.split(), self.region);
-        let extent = |n: usize| hi[n].wrapping_sub(lo[n]) as u32 as usize + 1;
-        let item = |n: usize, index: i32| {
-            checked(n, index.into(), lo[n].into(), extent(n)) * self.strides[n]
-        };
-        let extra = |n: usize, index: usize| {
-            checked(3 + n, index as i64, 0, self.extras[n]) * self.strides[3 + n]
-        };
-        let row = item(1, j) + item(2, k) + extra(0, a) + extra(1, b) + extra(2, c);
-        self.first.wrapping_offset(row + item(0, i))
+        let [along_i, along_j, along_k, along_a, along_b, along_c] = self.strides;
+        let row = item(1, j, lo[1], hi[1]) * along_j
+            + item(2, k, lo[2], hi[2]) * along_k
+            + checked(3, a as i64, 0, self.extras[0]) * along_a
+            + checked(4, b as i64, 0, self.extras[1]) * along_b
+            + checked(5, c as i64, 0, self.extras[2]) * along_c;
+        self.first.wrapping_offset(row + item(0, i, lo[0], hi[0]) * along_i)
     }
+}
+
+#[inline(always)]
+#[track_caller]
+fn item(axis: usize, index: i32, lo: i32, hi: i32) -> isize {
+    checked(axis, index.into(), lo.into(), hi.wrapping_sub(lo) as u32 as usize + 1)
 }
 
 /// How far `index` lies above `lo`. It deals in plain numbers, which stay in registers.
 #[inline(always)]
+#[track_caller]
 fn checked(axis: usize, index: i64, lo: i64, extent: usize) -> isize {
     let step = index.wrapping_sub(lo);
     if step as usize >= extent {
@@ -192,10 +200,11 @@ fn checked(axis: usize, index: i64, lo: i64, extent: usize) -> isize {
 
 #[cold]
 #[inline(never)]
+#[track_caller]
 fn out_of_bounds(axis: usize, index: i64, lo: i64, extent: usize) -> ! {
     let axis = ["i", "j", "k", "extra axis 0", "extra axis 1", "extra axis 2"][axis];
     panic!(
-        "index {index} on {axis} lies outside the view, which has {lo} to {}",
+        "index {index} on {axis} lies outside the view, which has {lo} to {}; in a loop, a view for writing has only its tile",
         lo + extent as i64 - 1
     )
 }
@@ -203,6 +212,7 @@ fn out_of_bounds(axis: usize, index: i64, lo: i64, extent: usize) -> ! {
 impl<T: Element> ViewMut<'_, T> {
     /// As [`View::row`], for writing.
     #[inline]
+    #[track_caller]
     pub fn row_mut(&mut self, at: impl At, len: usize) -> &mut [T] {
         // SAFETY: as in `row`, and `self` is borrowed exclusively.
         unsafe { std::slice::from_raw_parts_mut(self.row_address(at, len), len) }
@@ -222,6 +232,7 @@ impl<T: Element, A: At> std::ops::Index<A> for View<'_, T> {
     type Output = T;
 
     #[inline(always)]
+    #[track_caller]
     fn index(&self, at: A) -> &T {
         // SAFETY: `address` checks that the value lies in the view.
         unsafe { &*self.address(at) }
@@ -232,6 +243,7 @@ impl<T: Element, A: At> std::ops::Index<A> for ViewMut<'_, T> {
     type Output = T;
 
     #[inline(always)]
+    #[track_caller]
     fn index(&self, at: A) -> &T {
         &self.0[at]
     }
@@ -239,6 +251,7 @@ impl<T: Element, A: At> std::ops::Index<A> for ViewMut<'_, T> {
 
 impl<T: Element, A: At> IndexMut<A> for ViewMut<'_, T> {
     #[inline(always)]
+    #[track_caller]
     fn index_mut(&mut self, at: A) -> &mut T {
         // SAFETY: `address` checks that the value lies in the view, which is borrowed exclusively.
         unsafe { &mut *self.address(at) }

@@ -21,7 +21,7 @@ fn sum(terms: &[f64]) -> f64 {
     let grid = grid(1, Region::new([0], [terms.len() as i32 - 1]), 1);
     let field = AnyField::allocate(&grid, Header::new("u", DataType::F64), 1).unwrap();
     let field = field.typed::<f64>().unwrap();
-    let totals = reduce_locally(field.read().unwrap(), |[i, ..], _| Sum(terms[i as usize]));
+    let totals = reduce_locally(&field.read().unwrap(), |[i, ..], _| Sum(terms[i as usize]));
     totals.unwrap().result::<Sum>().0
 }
 
@@ -86,7 +86,7 @@ fn a_sum_over_nodes_ignores_the_order_of_the_patches() {
             let header = Header { centring: Centring::Node, ..Header::new("u", DataType::F64) };
             let field = AnyField::allocate(&grid, header, 1).unwrap().typed::<f64>().unwrap();
             let term = |[i, j, k]: [i32; 3]| Sum(terms[(i + 13 * (j + 13 * k)) as usize]);
-            reduce_locally(field.read().unwrap(), |at, _| term(at)).unwrap().result::<Sum>()
+            reduce_locally(&field.read().unwrap(), |at, _| term(at)).unwrap().result::<Sum>()
         });
         assert_eq!(sums[0], sums[1]);
     }

@@ -3,12 +3,11 @@
 use std::rc::Rc;
 
 use mpi::topology::SimpleCommunicator;
-use seamline_blocks::{Element, Index, Operands, Reduction, View, ViewMut, reduce_locally};
+use seamline_blocks::{Element, View, ViewMut};
 use seamline_mappings::{CustomMap, Donor, Site};
 
 use crate::error::{Error, Result};
 use crate::field::AnyField;
-use crate::ghosts::find_owners;
 use crate::links::typed_transfer;
 use crate::mover::Traffic;
 use crate::registry::{CustomTransfer, insert_new};
@@ -171,21 +170,6 @@ impl Block {
     /// Writes the targets of the exchange that was started. Collective.
     pub fn finish_exchange(&self, name: &str) -> Result<()> {
         self.session.exchange(name, false)
-    }
-
-    /// Reduces `item` over the first field's valid items on all ranks, in one pass. An item that
-    /// patches share counts once, and the bits depend on neither ranks nor threads. Collective.
-    pub fn reduce<O: Operands, R: Reduction>(
-        &self,
-        fields: O,
-        item: impl Fn(Index, &O::Views<'_>) -> R + Send + Sync,
-    ) -> Result<R> {
-        let mut first = None;
-        fields.fields(&mut |field| first = first.or(Some(field)));
-        first.map_or(Ok(()), |field| find_owners(&self.session, field))?;
-        let mut totals = reduce_locally(fields, item)?;
-        self.session.total(&mut totals)?;
-        Ok(totals.result())
     }
 
     /// What each link brings to this rank in one exchange, and by which route.

@@ -9,7 +9,8 @@ use seamline_blocks::{
 use seamline_case::End;
 
 use crate::error::Result;
-use crate::ghosts::{Fills, find_owners};
+use crate::ghosts::Fills;
+use crate::loops::reduce;
 use crate::registry::insert_new;
 use crate::session::Session;
 
@@ -121,18 +122,15 @@ impl AnyField {
 
     fn reduce<R: Reduction>(&self, of_value: impl Fn(f64) -> R + Send + Sync) -> Result<R> {
         let Header { data_type, shape, .. } = self.header();
-        find_owners(&self.session, &self.data)?;
-        let mut totals = with_type!(data_type, T => {
-            let field = self.data.typed::<T>()?;
+        with_type!(data_type, T => {
+            let (field, session) = (self.data.typed::<T>()?, &self.session);
             match shape.is_empty() {
-                true => blocks::reduce_locally(field.read()?, |at, view| of_value(view[at].to_f64())),
-                false => blocks::reduce_locally(field.read()?, |at, view| {
+                true => reduce(session, field.read()?, |at, view| of_value(view[at].to_f64())),
+                false => reduce(session, field.read()?, |at, view| {
                     view.components().map(|c| of_value(view[(at, c)].to_f64())).fold(R::IDENTITY, R::merge)
                 }),
             }
-        })?;
-        self.session.total(&mut totals)?;
-        Ok(totals.result())
+        })
     }
 }
 

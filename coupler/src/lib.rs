@@ -26,6 +26,7 @@ mod foreign;
 mod ghosts;
 mod grid_builder;
 mod links;
+mod loops;
 mod mover;
 mod net;
 mod params;
@@ -40,6 +41,7 @@ pub use field::{AnyField, Field};
 pub use field_builder::FieldBuilder;
 pub use foreign::join_with_handle;
 pub use grid_builder::GridBuilder;
+pub use loops::parallel_for;
 pub use mover::{Route, Traffic};
 pub use mpi;
 pub use params::FromParam;
@@ -47,7 +49,7 @@ pub use points_builder::PointsBuilder;
 pub use seamline_blocks::{
     Alignment, At, Bounds, Centring, DataType, Element, FloorPlan, Grid, Header, HostArray, Index,
     Max, Min, Nodes, Operands, Patch, Points, Positive, Rank, RawArray, Reader, Reduction, Region,
-    Sum, Tile, View, ViewMut, Writer, Zone, parallel_for,
+    Sum, Tile, View, ViewMut, Writer, Zone,
 };
 pub use seamline_case::Param;
 pub use seamline_mappings::{Donor, Site, Turn};

@@ -6,6 +6,7 @@ use seamline_case::Param;
 
 use crate::block::Block;
 use crate::error::{Error, Result, suggest};
+use crate::session::Session;
 
 /// A type that a parameter can be read as. `1` and `1.0` are the same number.
 pub trait FromParam: Sized {
@@ -67,10 +68,20 @@ impl Block {
         &net.case.blocks[net.block.0].params
     }
 
+    /// Whether the case gives a parameter.
+    pub fn has_param(&self, name: &str) -> bool {
+        let mut asked = self.session.asked.borrow_mut();
+        if !asked.contains(name) {
+            asked.insert(name.to_owned());
+        }
+        self.params().contains_key(name)
+    }
+
     /// One parameter. It is an error if the case lacks it or gives it another type.
     pub fn param<T: FromParam>(&self, name: &str) -> Result<T> {
         let refuse =
             |problem| Error::new(format!("blocks.{}.params.{name} {problem}", self.name()));
+        self.has_param(name);
         let known = self.params().keys().map(String::as_str);
         let param = self
             .params()
@@ -78,12 +89,28 @@ impl Block {
             .ok_or_else(|| refuse(format!("is not in the case: {}", suggest(name, known))))?;
         let wanted =
             std::any::type_name::<T>().replace("alloc::string::", "").replace("alloc::vec::", "");
-        T::from_param(param)
-            .ok_or_else(|| refuse(format!("is {param:?}, but the solver reads it as {wanted}")))
+        T::from_param(param).ok_or_else(|| {
+            refuse(format!("is {}, but the solver reads it as {wanted}", serde_json::json!(param)))
+        })
     }
 
     /// One parameter, or `default` if the case lacks it.
     pub fn param_or<T: FromParam>(&self, name: &str, default: T) -> Result<T> {
-        if self.params().contains_key(name) { self.param(name) } else { Ok(default) }
+        if self.has_param(name) { self.param(name) } else { Ok(default) }
+    }
+}
+
+/// Names each parameter that nobody read and that is spelt much like one that the solver lacked.
+pub(crate) fn warn_of_misspelt(session: &Session) {
+    let (net, asked) = (&session.net, session.asked.borrow());
+    let given = &net.case.blocks[net.block.0].params;
+    let lacking = asked.iter().filter(|name| !given.contains_key(*name)).map(String::as_str);
+    for unread in given.keys().filter(|name| !asked.contains(*name) && net.home.rank.0 == 0) {
+        if let Some(meant) = seamline_case::nearest(unread, lacking.clone()) {
+            eprintln!(
+                "seamline: warning: block {} never read its parameter {unread:?}, but looked for {meant:?}",
+                net.name()
+            );
+        }
     }
 }

@@ -2,10 +2,10 @@
 //! An error in a step that other ranks depend on ends the session, and tells them.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use mpi::topology::SimpleCommunicator;
-use seamline_blocks::Totals;
 use seamline_case::status::{Cause, Page, Stage};
 use seamline_case::{CASE_VAR, Case};
 
@@ -34,7 +34,10 @@ pub(crate) struct Session {
     state: Cell<State>,
     /// Set during a collective step, in which a custom map or transfer may be running.
     is_busy: Cell<bool>,
-    scratch: RefCell<Vec<i64>>,
+    /// Room for the integers of a reduction.
+    pub scratch: RefCell<Vec<i64>>,
+    /// The names of the parameters that the solver has asked for.
+    pub asked: RefCell<BTreeSet<String>>,
 }
 
 impl Session {
@@ -50,7 +53,7 @@ impl Session {
             );
         }
         let clock = Cell::new(Clock::new(&net.case.run));
-        let (registry, surroundings, links, is_busy, scratch) = Default::default();
+        let (registry, surroundings, links, is_busy, scratch, asked) = Default::default();
         Ok(Self {
             net,
             clock,
@@ -60,6 +63,7 @@ impl Session {
             state: Cell::new(State::Registering),
             is_busy,
             scratch,
+            asked,
         })
     }
 
@@ -150,19 +154,14 @@ impl Session {
         if self.net.case.is_implied() {
             return Ok(());
         }
-        let stage = self.links.borrow().find_manual(name, is_start)?;
+        self.links.borrow().check_turn(name, is_start)?;
         self.together(|| {
-            self.links.borrow_mut().by_hand(&self.net, stage, is_start, self.clock.get().time())
+            self.links.borrow_mut().by_hand(&self.net, name, is_start, self.clock.get().time())
         })
     }
 
     pub fn traffic(&self) -> Vec<crate::Traffic> {
         self.links.try_borrow().map(|links| links.traffic()).unwrap_or_default()
-    }
-
-    /// Completes a reduction over the block.
-    pub fn total(&self, totals: &mut Totals) -> Result<()> {
-        self.together(|| self.net.total(totals, &mut self.scratch.borrow_mut()))
     }
 
     /// Leaves the job: in good order after the last window, and otherwise as a failure.
@@ -171,12 +170,19 @@ impl Session {
         self.check_open()?;
         if clock.is_running() || std::thread::panicking() {
             let (name, windows) = (net.name(), net.case.run.windows);
-            let message =
-                format!("block {name} left the job after {} of {windows} windows", clock.done);
+            let why = match self.has_started() {
+                true => "its time loop must run until `running` is false",
+                false => "it never called `start` or `steps`",
+            };
+            let message = format!(
+                "block {name} left the job after {} of {windows} windows: {why}",
+                clock.done
+            );
             self.fail(Cause::LeftEarly, &message);
             return Err(Error::new(message));
         }
-        self.together(|| self.links.borrow_mut().flush(net))?;
+        self.together(|| self.links.borrow_mut().close(net))?;
+        crate::params::warn_of_misspelt(self);
         self.state.set(State::Finished);
         // Custom maps and transfers may hold fields, which hold the session.
         drop((self.links.take(), self.registry.take()));

@@ -42,9 +42,9 @@ impl Report {
         }
         self.first_mass.get_or_insert(self.integral(|_, _, h| h)?);
         let fields = (self.trail.write()?, self.whole.read()?);
-        Ok(seamline::parallel_for(fields, |tile, (mut trail, h)| {
+        seamline::parallel_for(fields, |tile, (mut trail, h)| {
             tile.cells.indices().for_each(|at| trail[at] = trail[at].max(h[at]));
-        })?)
+        })
     }
 
     /// Prints how the run went, once it is over.

@@ -86,7 +86,8 @@ pub fn check_map(link @ Link { from, to, map, .. }: &Link) -> Result<(), PlanErr
     let kinds = [from, to].map(|end| end.floor_plan.is_points());
     if kinds != [matches!(map, Map::Id(_)); 2] {
         let [a, b] = kinds.map(|is_points| if is_points { "points" } else { "a grid" });
-        let problem = format!("{} lies on {a}, and {} on {b}", from.name, to.name);
+        let problem =
+            format!("this map does not fit: {} lies on {a}, and {} on {b}", from.name, to.name);
         return refuse(
             problem,
             "`map = \"id\"` joins points to points, and the other maps join grids",

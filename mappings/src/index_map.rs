@@ -51,6 +51,11 @@ pub enum IndexMapError {
         /// The dimension of the target.
         expected: usize,
     },
+    /// The regions have the same extents in another order, and no axes say whether that is meant.
+    #[error(
+        "`to` is `from` turned: give `axes`, such as [\"j\", \"i\"] to turn it, or in order to resample it"
+    )]
+    Turned,
     /// Two extents are not in a whole ratio.
     #[error("`to` has {to} items along {axis} where `from` has {from}, which is no whole ratio")]
     Extents {
@@ -125,6 +130,14 @@ impl IndexMap {
             if !from.max(to).is_multiple_of(from.min(to)) {
                 return Err(IndexMapError::Extents { axis, from, to });
             }
+        }
+        let sorted = |area: Area| {
+            let mut extents = area.region.extents();
+            extents.sort_unstable();
+            extents
+        };
+        if axes.is_none() && map.resamples() && sorted(from) == sorted(to) {
+            return Err(IndexMapError::Turned);
         }
         Ok(map)
     }

@@ -66,6 +66,8 @@ fn a_recording_stands_in_on_any_rank_count() {
         assert_eq!(seen(&alone(ranks).succeeds()), seen(&coupled));
     }
     record().fails_with(&["exists already"]);
+    alone(1).set("run.window=0.5").fails_with(&["windows of 1 from t = 0, not for windows of 0.5"]);
+    alone(1).set("links.1.timing=fresh").fails_with(&["\"lagged\"", "\"fresh\""]);
     alone(1).set("run.end=4").fails_with(&["ends after"]);
     alone(1)
         .set("links.1.from=a.other")

@@ -49,9 +49,9 @@ fn a_loop_visits_every_item_once() {
 
         let elsewhere = block.field("elsewhere", &block.grid([4]).build()?).allocate::<f64>()?;
         let nothing = parallel_for((p.read()?, elsewhere.read()?), |_, _| {});
-        refused(nothing.map_err(Into::into), "another grid");
+        refused(nothing, "another grid");
         let nothing = parallel_for((p.read()?, edges.read()?), |_, _| {});
-        refused(nothing.map_err(Into::into), "one `part(axis)` at a time");
+        refused(nothing, "one `part(axis)` at a time");
         run_out(block)
     });
     job(&case(1, &["a"], ""), &[2]).set("blocks.a.threads=3").succeeds();

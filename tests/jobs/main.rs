@@ -17,6 +17,7 @@ mod points;
 mod public_grids;
 mod ranks;
 mod resolutions;
+mod slips;
 mod steady;
 mod sub_steps;
 mod timings;

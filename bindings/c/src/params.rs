@@ -51,7 +51,7 @@ unsafe fn many<R: FromParam, C>(
 pub unsafe extern "C" fn seamline_has_param(block: seamline_block, name: *const c_char) -> c_int {
     query("seamline_has_param", 0, || {
         // SAFETY: the caller passes text or null.
-        Ok(block.get()?.params().contains_key(unsafe { name_of(name) }?).into())
+        Ok(block.get()?.has_param(unsafe { name_of(name) }?).into())
     })
 }
 

@@ -10,6 +10,7 @@ use seamline_mappings::{Footprint, Writes};
 
 use super::census::Checked;
 use super::inlet::Inlet;
+use super::manual::Manual;
 use super::outlet::{Outlet, array};
 use super::stage::Stage;
 use super::stand_in::StandIn;
@@ -63,7 +64,7 @@ impl Links {
             let group = Group { links, posted: true };
             let is_mine = |link: &Link| [link.from.block, link.to.block].contains(&net.block);
             if group.links.iter().any(|id| is_mine(&case.links[id.0])) {
-                self.manual.insert(name, (groups.len(), false));
+                self.manual.insert(name, Manual { stage: groups.len(), ..Manual::default() });
             }
             groups.push(group);
         }

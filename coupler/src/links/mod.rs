@@ -5,6 +5,7 @@ mod census;
 mod delivery;
 mod geography;
 mod inlet;
+mod manual;
 mod outlet;
 mod recording;
 mod relays;
@@ -23,12 +24,13 @@ use seamline_blocks::Loan;
 pub(crate) use wiring::plan;
 
 use self::inlet::Inlet;
+use self::manual::Manual;
 use self::outlet::Outlet;
 use self::recording::Recorder;
 use self::stage::Stage;
 use self::stand_in::StandIn;
 use crate::clock::Clock;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Error, Result};
 use crate::mover::Traffic;
 use crate::net::Net;
 use crate::registry::CustomTransfer;
@@ -68,8 +70,8 @@ pub(crate) struct Links {
     steady: usize,
     /// What happens at the end of each window, in order.
     acts: Vec<Act>,
-    /// The stage of each name of manual links, and whether it has been started.
-    manual: BTreeMap<String, (usize, bool)>,
+    /// The manual links of this block, by name.
+    manual: BTreeMap<String, Manual>,
 }
 
 impl Links {
@@ -93,7 +95,7 @@ impl Links {
 
     /// Fires what is due once `clock` has ended a window.
     pub fn end_window(&mut self, net: &Net, clock: &Clock) -> Result<()> {
-        if let Some((name, _)) = self.manual.iter().find(|(_, (_, is_started))| *is_started) {
+        if let Some((name, _)) = self.manual.iter().find(|(_, manual)| manual.is_started) {
             return Err(Error::new(format!(
                 "exchange {name:?} was started and not finished in window {}",
                 clock.done
@@ -118,33 +120,9 @@ impl Links {
         Ok(())
     }
 
-    /// The stage of the manual links called `name`, if it is their turn to start or to finish.
-    pub fn find_manual(&self, name: &str, is_start: bool) -> Result<usize> {
-        let problem = match self.manual.get(name) {
-            Some(&(stage, is_started)) if is_started != is_start => return Ok(stage),
-            Some(_) if is_start => "has been started, and must be finished first".into(),
-            Some(_) => "has not been started".into(),
-            None => format!(
-                "is no manual link of this block: {}",
-                suggest(name, self.manual.keys().map(String::as_str))
-            ),
-        };
-        Err(Error::new(format!("exchange {name:?} {problem}")))
-    }
-
-    pub fn by_hand(&mut self, net: &Net, stage: usize, is_start: bool, now: f64) -> Result<()> {
-        self.manual
-            .values_mut()
-            .filter(|manual| manual.0 == stage)
-            .for_each(|manual| manual.1 = is_start);
-        match is_start {
-            true => self.stages[stage].post(net, &mut self.ends),
-            false => self.stages[stage].complete(net, &mut self.ends, now),
-        }
-    }
-
-    /// Waits until all that this rank has sent is out of its hands.
-    pub fn flush(&mut self, net: &Net) -> Result<()> {
+    /// Waits until all that this rank has sent is out of its hands, and known to have been taken.
+    pub fn close(&mut self, net: &Net) -> Result<()> {
+        self.compare_counts(net)?;
         self.stages.iter_mut().try_for_each(|stage| stage.exchange.flush(net))
     }
 

@@ -9,9 +9,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use seamline_blocks::{DataType, Grid, Header, Index, Region, Storage};
-use seamline_case::LinkId;
-use seamline_mappings::{Action, Move, Program};
+use seamline_case::{LinkId, Map};
+use seamline_mappings::{Action, IndexMap, Move, Program};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::inlet::Inlet;
 use crate::error::{Error, Result};
@@ -26,9 +27,8 @@ const MAX_PREAMBLE: u64 = 1 << 30;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Preamble {
     format: u32,
-    /// The link's two ends, and its target in words.
-    pub link: String,
-    pub target: String,
+    /// All that must be the same in a later run, in words.
+    pub terms: [String; 4],
     /// The number of ranks that recorded, each in a file of its own.
     pub ranks: usize,
     /// The type and the extra axes of the values.
@@ -68,14 +68,32 @@ pub(super) fn patch_keys(grid: &Grid) -> Vec<PatchKey> {
         .collect()
 }
 
-/// What a link and its target must still be for a recording to fit.
-pub(super) fn describe(net: &Net, link: LinkId, target: &Header) -> (String, String) {
-    let (case, Header { data_type, centring, ghosts, shape, units, .. }) = (&net.case, target);
-    let (link, units) = (&case.links[link.0], units.as_deref().unwrap_or("no units"));
-    (
+/// What the link, its rules, its target and the clock must still be for a recording to fit.
+pub(super) fn terms(net: &Net, link: LinkId, target: &Header) -> [String; 4] {
+    let (case, Header { data_type, centring, ghosts, shape, positive, alignment, flux, .. }) =
+        (&net.case, target);
+    let (link, units) = (&case.links[link.0], target.units.as_deref().unwrap_or("no units"));
+    let map = match &link.map {
+        Map::Same => "same".into(),
+        Map::Abutting => "abutting".into(),
+        Map::Id => "id".into(),
+        Map::Custom(name) => format!("custom {name}"),
+        Map::Index(IndexMap { from, to, turn }) => {
+            let [from, to] = [from, to]
+                .map(|area| format!("{} of zone {}", area.region.display(area.dim), area.zone));
+            format!("index from {from} to {to} as {turn}")
+        }
+    };
+    let rules = json!({ "timing": link.timing, "time": link.time, "initial": link.initial, "outside": link.outside });
+    let signs = json!({ "positive": positive, "aligned": alignment, "flux": flux });
+    [
         format!("{} -> {}", case.end_name(&link.from), case.end_name(&link.to)),
-        format!("{data_type} in {units} on {centring}, ghosts {ghosts:?}, extra axes {shape:?}"),
-    )
+        format!("the map {map} with {rules}"),
+        format!(
+            "{data_type} in {units} on {centring}, ghosts {ghosts:?}, extra axes {shape:?}, {signs}"
+        ),
+        format!("windows of {} from t = {}", case.run.window, case.run.start),
+    ]
 }
 
 pub(super) fn path(folder: &Path, link: LinkId, rank: usize) -> PathBuf {
@@ -154,12 +172,11 @@ impl Recorder {
         let program = Program::new((data_type, data_type), moves);
 
         let path = path(folder, link, net.home.rank.0 as usize);
-        let (link, target) = describe(net, link, inlet.field.header());
+        let terms = terms(net, link, inlet.field.header());
         let (ranks, shape, patches) =
             (net.block_ranks().len(), arriving.shape.clone(), patch_keys(inlet.field.grid()));
         let boxes = arrivals.iter().map(|(each, _)| *each).collect();
-        let preamble =
-            Preamble { format: FORMAT, link, target, ranks, data_type, shape, patches, boxes };
+        let preamble = Preamble { format: FORMAT, terms, ranks, data_type, shape, patches, boxes };
         let create = || -> std::io::Result<_> {
             std::fs::create_dir_all(folder)?;
             let mut file = std::io::BufWriter::new(File::create_new(&path)?);

@@ -12,7 +12,7 @@ use seamline_blocks::{AnyField, Element, Header, Region, Storage, with_type};
 use seamline_case::{self as case, LinkId};
 use seamline_mappings::{End, Intake, Landing, Piece, Slot, Transform, named_targets};
 
-use super::recording::{self, Frame, Preamble, Recorded, describe, file_error, patch_keys};
+use super::recording::{self, Frame, Preamble, Recorded, file_error, patch_keys, terms};
 use crate::error::{Error, Result};
 use crate::mover::Port;
 use crate::net::Net;
@@ -208,10 +208,8 @@ impl StandIn {
 /// Checks that a file was recorded for this link and field, and that its boxes lie in their patches.
 fn check(net: &Net, id: LinkId, field: &AnyField, preamble: &Preamble) -> Result<(), String> {
     let (header, link, dim) = (field.header(), &net.case.links[id.0], field.grid().dim());
-    let (ends, target) = describe(net, id, header);
-    if let Some((was, is)) = [(&preamble.link, ends), (&preamble.target, target)]
-        .into_iter()
-        .find(|(was, is)| *was != is)
+    if let Some((was, is)) =
+        preamble.terms.iter().zip(terms(net, id, header)).find(|(was, is)| *was != is)
     {
         return Err(format!("it was made for {was}, not for {is}"));
     }

@@ -199,7 +199,7 @@ impl<'a> Wiring<'a> {
             let (what, cause) = match (&mine.example, checked.link.outside) {
                 (Some(example), Outside::Error) => (
                     format!("leaves {uncovered} of {} target items without a source", covered + uncovered),
-                    PlanError::new(format!("for example {example}"), "cover them, or set `outside = \"keep\"`"),
+                    PlanError::new(format!("for example {example}"), "check the bounds, which are inclusive; `outside = \"keep\"` leaves such items as they are"),
                 ),
                 (_, outside) if covered == 0 && (uncovered == 0 || outside == Outside::Keep) => (
                     "moves nothing".into(),

@@ -134,11 +134,43 @@ impl Net {
         self.combine(scope, counts, Combine::Sum, &mut Vec::new())
     }
 
-    /// Completes a reduction over the block.
-    pub fn total(&self, totals: &mut Totals, scratch: &mut Vec<i64>) -> Result<()> {
-        let (sums, peaks) = totals.integers();
-        self.combine(Scope::Block, sums, Combine::Sum, scratch)?;
-        self.combine(Scope::Block, peaks, Combine::Max, scratch)
+    /// Completes a reduction over the block, if all ranks give the same signature, and says whether
+    /// they did. The first step has one size for all reductions, so that any two can meet in it.
+    pub fn total(
+        &self,
+        totals: &mut Totals,
+        signature: u64,
+        scratch: &mut Vec<i64>,
+    ) -> Result<bool> {
+        let ((sums, peaks), signature) = (totals.integers(), signature as i64);
+        let mut first = [0; 2 + Totals::MAX_RESULTS];
+        first[..2].copy_from_slice(&[signature, !signature]);
+        first[2..][..peaks.len()].copy_from_slice(peaks);
+        self.combine(Scope::Block, &mut first, Combine::Max, scratch)?;
+        if first[0] != !first[1] {
+            return Ok(false);
+        }
+        peaks.copy_from_slice(&first[2..][..peaks.len()]);
+        self.combine(Scope::Block, sums, Combine::Sum, scratch).map(|()| true)
+    }
+
+    /// Sends each count to its rank, and receives one from each of `senders`, in order.
+    pub fn trade_counts(&self, counts: Vec<(Rank, u64)>, senders: &[Rank]) -> Result<Vec<u64>> {
+        let mut received = vec![0u64; senders.len()];
+        // SAFETY: `complete` keeps the vectors.
+        let requests: Vec<_> = unsafe {
+            let sends = counts.iter().map(|(to, count)| {
+                self.job.start_send(std::ptr::from_ref(count).cast(), 8, *to, tag::COUNT, false)
+            });
+            let receives = senders.iter().zip(&mut received).map(|(from, count)| {
+                self.job.start_receive(std::ptr::from_mut(count).cast(), 8, *from, tag::COUNT)
+            });
+            sends.chain(receives).collect()
+        };
+        let memory = requests
+            .into_iter()
+            .try_fold((counts, received), |memory, request| self.complete(request, memory))?;
+        Ok(memory.1)
     }
 
     /// The result, if no rank of the scope has an error.

@@ -24,6 +24,8 @@ pub(crate) mod tag {
     pub const FAILED: i32 = 0;
     /// The first of four for set-up mail.
     pub const MAIL: i32 = 1;
+    /// How often a manual link has fired.
+    pub const COUNT: i32 = 5;
     /// The first for field data.
     pub const DATA: i32 = 8;
 }

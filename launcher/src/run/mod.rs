@@ -69,7 +69,10 @@ pub fn run(case: &Case, overrides: &[String], options: &Options) -> Result<ExitC
 fn dry_run(case: &Case, overrides: &[String], options: &Options) -> Result<ExitCode> {
     programs::warn_of_missing(case);
     let line = Mpiexec::find(options.mpiexec.as_deref(), case)?.line(case)?;
-    let mut text = format!("in {}:\n  {}\n", case.folder().display(), words::shell(&line));
+    let mut text = format!("in {}:\n", case.folder().display());
+    for command in [&case.run.build, &line].into_iter().filter(|command| !command.is_empty()) {
+        text += &format!("  {}\n", words::shell(command));
+    }
     for program in
         Launch::new(case, overrides, false)?.programs.iter().filter(|program| program.ranks > 0)
     {

@@ -127,6 +127,10 @@ fn waits(job: &Job) -> String {
     if !busy.is_empty() {
         text += &format!("; busy in the solver: {busy}");
     }
+    let finished = job.names(job.joining().filter(|r| r.state.stage == Some(Stage::Finished)));
+    if !finished.is_empty() {
+        text += &format!("; finished: {finished}");
+    }
     text
 }
 
@@ -148,8 +152,9 @@ fn chain<'j>(job: &'j Job, first: &'j Rank) -> String {
         _ => format!("{} has finished", job.names([*rank])),
     };
     // A wait that names no peer leads nowhere, and then all waits together say more.
-    match path[..] {
-        [only] if awaited(job, only).is_none() => waits(job),
+    let last = path[path.len() - 1];
+    match awaited(job, last) {
+        None if path.len() == 1 || last.state.stage != Some(Stage::Finished) => waits(job),
         _ => words::list(path.iter().map(clause)),
     }
 }
