@@ -1,13 +1,12 @@
 #!/bin/sh
-# Installs AMReX from conda-forge under target/peers, and builds target/peers/amrex against it.
-# Whatever is already up to date is left alone.
+# Usage: benches/peers/install.sh [amrex] [precice]
+# Installs those peers, or both, from conda-forge under target/peers, and builds their benchmarks
+# there. Whatever is already up to date is left alone.
 set -eu
 cd "$(dirname "$0")/../.."
 
-version=26.10
 mkdir -p "${CARGO_TARGET_DIR:-target}/peers"
 peers=$(cd "${CARGO_TARGET_DIR:-target}/peers" && pwd)
-prefix=$peers/amrex-$version
 compiler=${CXX:-g++}
 
 fail() {
@@ -15,22 +14,47 @@ fail() {
     exit 1
 }
 
-command -v "$compiler" >/dev/null ||
-    fail "the AMReX benchmark needs a C++20 compiler: install g++ 12 or later, or set CXX"
-
-if [ ! -e "$prefix/installed" ]; then
+# fetch PEER VERSION BUILD. Sets `prefix`.
+fetch() {
+    prefix=$peers/$1-$2
+    [ ! -e "$prefix/installed" ] || return 0
     conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-        fail "AMReX comes from conda-forge: install micromamba, mamba or conda"
-    rm -rf "$prefix" "$peers/amrex"
+        fail "$1 comes from conda-forge: install micromamba, mamba or conda"
+    rm -rf "$prefix" "${peers:?}/$1"
     "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-        "amrex=$version=nompi_dp_*" >&2
+        "$1=$2=$3" >&2
     touch "$prefix/installed"
-fi
+}
 
-if [ ! -x "$peers/amrex" ] || [ -n "$(find benches/peers -type f -newer "$peers/amrex")" ]; then
-    echo "building $peers/amrex" >&2
-    # The copy loops are templates, so these flags apply to AMReX's own code.
-    "$compiler" -std=c++20 -O3 -march=native -DNDEBUG -fopenmp -Wall -Wextra \
-        -isystem "$prefix/include" benches/peers/amrex.cpp -o "$peers/amrex" \
-        -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lamrex_3d
-fi
+# build PEER FLAGS...
+build() {
+    peer=$1
+    shift
+    [ ! -x "$peers/$peer" ] || [ -n "$(find "benches/peers/$peer.cpp" -newer "$peers/$peer")" ] ||
+        return 0
+    echo "building $peers/$peer" >&2
+    # AMReX's copy loops are templates, so these flags apply to its own code.
+    "$compiler" -std=c++20 -O3 -march=native -DNDEBUG -Wall -Wextra -isystem "$prefix/include" \
+        "benches/peers/$peer.cpp" -o "$peers/$peer" -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" "$@"
+}
+
+command -v "$compiler" >/dev/null ||
+    fail "the peers need a C++20 compiler: install g++ 12 or later, or set CXX"
+
+[ $# -gt 0 ] || set -- amrex precice
+for name; do
+    case $name in
+    amrex)
+        fetch amrex 26.10 'nompi_dp_*'
+        build amrex -fopenmp -lamrex_3d
+        ;;
+    precice)
+        fetch precice 3.3.1 '*'
+        build precice -lprecice
+        "$prefix/bin/python" -m pip show --quiet pyprecice 2>/dev/null ||
+            PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig \
+                "$prefix/bin/python" -m pip install --quiet pyprecice==3.3.1 >&2
+        ;;
+    *) fail "there is no peer $name" ;;
+    esac
+done
