@@ -123,6 +123,24 @@ impl Move {
         Self { shape, from: start, to: start }
     }
 
+    /// Both moves as one that alternates between their rows, if they have the same plain rows.
+    /// It is not in the normal form, and is not to be cut.
+    pub(crate) fn interleaved(&self, other: &Self) -> Option<Self> {
+        let [row, .., last] = self.shape.loops;
+        let is_alike = (self.shape, self.from.base, self.to.base)
+            == (other.shape, other.from.base, other.to.base);
+        (is_alike && (row.from, row.to, last.count) == (1, 1, 1) && row.count > 1).then(|| {
+            let mut both = *self;
+            both.shape.loops[1..].rotate_right(1);
+            both.shape.loops[1] = Loop {
+                count: 2,
+                from: other.from.offset - self.from.offset,
+                to: other.to.offset - self.to.offset,
+            };
+            both
+        })
+    }
+
     /// The distance from the base to just past the last value that either end reaches.
     pub(crate) fn reach(&self) -> isize {
         let span = |stride: fn(&Loop) -> isize| {

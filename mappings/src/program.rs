@@ -7,8 +7,9 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use seamline_blocks::{Bases, DataType, Threads};
 
-use crate::kernels::{Job, LINE, Op, Repeat, replay};
+use crate::kernels::{Job, Op, Repeat, replay};
 use crate::moves::{Move, Shape, Start};
+use crate::sweep::arrange;
 use crate::units::Affine;
 
 /// About the bytes in a chunk, the unit of work that threads and ranks share out.
@@ -19,12 +20,6 @@ const CHUNKS_FOR_THREADS: usize = 8;
 
 /// A program that writes more than this would only flush the caches, and so writes past them.
 const STREAMING_BYTES: usize = 8 << 20;
-
-/// A ghost fill sweeps a field of this size if it writes this share of its lines, and each time
-/// goes this far beyond what it needs.
-const SWEEP_BYTES: usize = 24 << 20;
-const SWEEP_SHARE: f64 = 0.45;
-const SWEEP_STEP: usize = 32 << 10;
 
 /// What happens to each value on the way.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,32 +53,19 @@ impl Program {
     /// The program of `moves`, from values of the first type to values of the second.
     pub fn new(types: (DataType, DataType), moves: impl IntoIterator<Item = Move>) -> Self {
         let mut builder = Builder::new(types);
-        moves.into_iter().for_each(|whole| builder.push_in_chunks(whole));
+        for whole in moves {
+            whole.cut(builder.chunk_len(), &mut |part| builder.push_in_chunks(part));
+        }
         builder.finish()
     }
 
     /// As [`Program::new`], for moves within one storage that Seamline allocated: a ghost fill.
-    ///
-    /// Where those touch much of a field that no cache holds, it is quicker to stream all of the
-    /// field through the cache, and to do each move once both its ends have passed.
     pub fn within(data_type: DataType, moves: impl IntoIterator<Item = Move>) -> Self {
-        let (mut moves, line) = (Vec::from_iter(moves), LINE / data_type.size());
-        let lines = moves.iter().map(Move::reach).max().unwrap_or(0) as usize / line;
-        let written: usize = moves.iter().map(|each| each.lines(line)).sum();
-        if lines * LINE < SWEEP_BYTES || (written as f64) < SWEEP_SHARE * lines as f64 {
-            return Self::new((data_type, data_type), moves);
-        }
-        moves.sort_by_cached_key(Move::reach);
-        let (mut builder, mut swept) = (Builder::new((data_type, data_type)), 0);
-        for whole in moves {
-            if whole.reach() > swept {
-                let end = (whole.reach() + (SWEEP_STEP / data_type.size()) as isize)
-                    .min((lines * line) as isize);
-                builder.push(Move::touch(swept..end, line));
-                swept = end;
-            }
-            builder.push_in_chunks(whole);
-        }
+        let (mut builder, mut parts) = (Builder::new((data_type, data_type)), Vec::new());
+        moves
+            .into_iter()
+            .for_each(|whole| whole.cut(builder.chunk_len(), &mut |part| parts.push(part)));
+        arrange(data_type, parts).into_iter().for_each(|part| builder.push_in_chunks(part));
         builder.finish()
     }
 
@@ -172,15 +154,16 @@ impl Builder {
         Self { program, known: FxHashMap::default(), last: None, open: 0 }
     }
 
-    fn push_in_chunks(&mut self, whole: Move) {
-        let limit = CHUNK_BYTES / self.program.types.1.size();
-        whole.cut(limit, &mut |part| {
-            self.push(part);
-            self.open += part.values();
-            if self.open > limit / 2 {
-                self.end_chunk();
-            }
-        });
+    fn chunk_len(&self) -> usize {
+        CHUNK_BYTES / self.program.types.1.size()
+    }
+
+    fn push_in_chunks(&mut self, part: Move) {
+        self.push(part);
+        self.open += part.values();
+        if self.open > self.chunk_len() / 2 {
+            self.end_chunk();
+        }
     }
 
     pub fn push(&mut self, next: Move) {

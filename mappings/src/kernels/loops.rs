@@ -82,6 +82,15 @@ pub(super) unsafe fn run<R: Rule, I: Isa>(job: &Job<'_>, rule: R) {
                 (0..count as isize).for_each(|n| I::touch(from.offset(n * step).cast()))
             }),
             (_, _, 1) => each!(ops, |from, to| value(rule, from, to)),
+            (1, 1, 2) if outer[0].count == 2 => {
+                let ([twin, rest @ ..], mut planes) = (*outer, *outer);
+                planes[..4].copy_from_slice(&rest);
+                planes[4].count = 1;
+                each!(ops, &planes, |from, to| {
+                    short_row::<R, 2>(rule, from, to);
+                    short_row::<R, 2>(rule, from.offset(twin.from), to.offset(twin.to));
+                })
+            }
             (1, 1, 2) => each!(ops, outer, |from, to| short_row::<R, 2>(rule, from, to)),
             (1, 1, 3) => each!(ops, outer, |from, to| short_row::<R, 3>(rule, from, to)),
             (1, 1, 4) => each!(ops, outer, |from, to| short_row::<R, 4>(rule, from, to)),

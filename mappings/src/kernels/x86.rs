@@ -11,7 +11,27 @@ use super::rules::Rule;
 /// From this many bytes on, a call to the C library's copy costs nothing in proportion.
 const LONG_ROW: usize = 4096;
 
+/// A row of this many bytes has enough whole lines to stream, wherever it starts.
+const STREAMED_ROW: usize = 4 * LINE;
+
 struct Avx2;
+
+/// Copies fewer bytes than a line has, as two blocks that overlap.
+#[inline(always)]
+unsafe fn copy_short(from: *const u8, to: *mut u8, bytes: usize) {
+    #[inline(always)]
+    unsafe fn both_ends<const N: usize>(from: *const u8, to: *mut u8, bytes: usize) {
+        to.copy_from_nonoverlapping(from, N);
+        to.add(bytes - N).copy_from_nonoverlapping(from.add(bytes - N), N);
+    }
+    match bytes {
+        0 => {}
+        32.. => both_ends::<32>(from, to, bytes),
+        16.. => both_ends::<16>(from, to, bytes),
+        8.. => both_ends::<8>(from, to, bytes),
+        _ => to.copy_from_nonoverlapping(from, bytes),
+    }
+}
 
 /// # Safety
 /// The processor has AVX2, and the job is sound.
@@ -28,15 +48,15 @@ impl Isa for Avx2 {
     #[inline(always)]
     unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, streaming: bool) {
         let load = |at: usize| _mm256_loadu_si256(from.add(at).cast());
-        if streaming && (bytes >= LONG_ROW || (to.addr() | bytes).is_multiple_of(LINE)) {
+        if streaming && (bytes >= STREAMED_ROW || (to.addr() | bytes).is_multiple_of(LINE)) {
             let head = to.addr().wrapping_neg() % LINE;
             let tail = bytes - (bytes - head) % LINE;
+            copy_short(from, to, head);
             (head..tail).step_by(LINE).for_each(|at| Self::stream_line(from.add(at), to.add(at)));
-            if (head, tail) != (0, bytes) {
-                to.copy_from_nonoverlapping(from, head);
-                to.add(tail).copy_from_nonoverlapping(from.add(tail), bytes - tail);
-            }
-        } else if (32..LONG_ROW).contains(&bytes) {
+            copy_short(from.add(tail), to.add(tail), bytes - tail);
+        } else if bytes < LINE {
+            copy_short(from, to, bytes);
+        } else if bytes < LONG_ROW {
             let mut at = 0;
             while at + 32 < bytes {
                 _mm256_storeu_si256(to.add(at).cast(), load(at));
