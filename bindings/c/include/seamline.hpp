@@ -56,7 +56,11 @@ public:
         const bool is_unwinding = std::uncaught_exceptions() > exceptions_;
         if (is_unwinding) {
             const auto error = detail::living_error.lock();
-            seamline_fail(handle_, error ? error->c_str() : "an exception unwound past the block");
+            // Otherwise finishing early fails the run, and the launcher then waits for the
+            // handler to print the message, which is out of reach here.
+            if (error || !seamline_running(handle_)) {
+                seamline_fail(handle_, error ? error->c_str() : "an exception left the block");
+            }
         }
         detail::has_finished = true;
         if (seamline_finish(handle_) != SEAMLINE_OK && !is_unwinding && !has_failed_) {
