@@ -1,0 +1,9 @@
+//! The C and C++ interfaces, through real jobs. The programs in `programs/` are compiled against an
+//! installation of this build in a scratch folder, as a user's would be.
+
+mod amrex;
+mod errors;
+mod features;
+mod installation;
+mod kit;
+mod shipped;
