@@ -101,7 +101,7 @@ private:
         } else if (nodal.sum() == 1) {
             builder.centring(Centring::face, nodal.maxDir(false));
         } else {
-            builder.centring(Centring::edge, nodal.minDir(false));
+            builder.centring(Centring::edge, (1 - nodal).maxDir(false));
         }
     }
 
