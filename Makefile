@@ -26,13 +26,16 @@ lint:
 	scripts/lint-python
 
 test: lint
+	@scripts/need c++ cmake
+	@! command -v micromamba >/dev/null || benches/peers/install.sh amrex || \
+		echo "could not install AMReX, so its test may be skipped" >&2
 	cargo build --workspace
 	cargo test --workspace
 	scripts/test-python
 	@$(MAKE) --no-print-directory test-mpich
 
 test-mpich:
-	@scripts/need build
+	@scripts/need build c++ cmake
 	scripts/test-mpich
 
 # Installs the Python package from git, as a user would. That is a release build from nothing.

@@ -13,12 +13,20 @@ blocks.receiver = { command = [PROGRAM], params = { max_size = 6 } }
 links = [{ from = "sender", to = "receiver", fields = ["cells", "nodes", "faces", "edges", "tags"] }]
 "#;
 
+/// The AMReX that `AMREX_PREFIX` names, or else the one that `benches/peers/install.sh` left.
+fn find_amrex() -> Option<PathBuf> {
+    std::env::var_os("AMREX_PREFIX").map(PathBuf::from).or_else(|| {
+        let built = seamline_tests::binaries();
+        let mut places = built.ancestors().take(3).map(|folder| folder.join("peers/amrex-26.10"));
+        places.find(|prefix| prefix.join("installed").exists())
+    })
+}
+
 #[test]
 fn multifabs_are_linked_in_place() {
-    let Some(amrex) = std::env::var_os("AMREX_PREFIX").filter(|p| !p.is_empty()).map(PathBuf::from)
-    else {
+    let Some(amrex) = find_amrex() else {
         // Written directly, since the harness hides what a passing test prints.
-        let note = "skipped the AMReX test: AMREX_PREFIX does not name a 3D AMReX without MPI";
+        let note = "skipped the AMReX test: run `benches/peers/install.sh amrex` first";
         return writeln!(std::io::stderr(), "{note}").unwrap();
     };
     let (program, libraries) = (scratch("amrex"), amrex.join("lib").display().to_string());
