@@ -149,8 +149,8 @@ pub unsafe extern "C" fn seamline_rebind_arrays(
     call("seamline_rebind_arrays", || {
         let field = field.get()?;
         // SAFETY: the caller lends `count` arrays.
-        field
-            .rebind(unsafe { described(field.grid(), field.header().data_type, count, arrays) }?)?;
+        let arrays = unsafe { described(field.grid(), field.header().data_type, count, arrays) }?;
+        field.rebind(arrays)?;
         Ok(())
     })
 }

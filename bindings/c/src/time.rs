@@ -103,8 +103,8 @@ pub unsafe extern "C" fn seamline_start_exchange(
     block: seamline_block,
     name: *const c_char,
 ) -> seamline_status {
-    // SAFETY: the caller passes text or null.
     call("seamline_start_exchange", || {
+        // SAFETY: the caller passes text or null.
         Ok(block.get()?.start_exchange(unsafe { name_of(name) }?)?)
     })
 }
