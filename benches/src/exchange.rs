@@ -32,6 +32,8 @@ pub struct Workload {
     pub one_rank: bool,
     /// Whether the peers run too.
     pub with_peers: bool,
+    /// The ranks of each block. The peers take only one.
+    pub ranks: usize,
 }
 
 impl Workload {
@@ -47,6 +49,7 @@ impl Workload {
             route: "",
             one_rank: false,
             with_peers: true,
+            ranks: 1,
         }
     }
 
@@ -57,7 +60,8 @@ impl Workload {
 
     /// The same, with the solver that `command` starts.
     pub fn measure_with(&self, command: &str) -> Result<Results> {
-        let Self { shape, patches, axes, components, is_single, owned, with_peers, .. } = self;
+        let Self { shape, patches, axes, components, is_single, owned, with_peers, ranks, .. } =
+            self;
         let values = shape.iter().product::<usize>() * components;
         let rounds = (30_000_000 / values).clamp(5, 1000);
         let [from, to] = regions(*shape, axes)?.map(|region| region.display(3));
@@ -65,7 +69,9 @@ impl Workload {
             "{{ shape = {shape:?}, patches = {patches:?}, axes = {axes:?}, components = {components}, single = {is_single}, owned = {owned:?}, rounds = {rounds}, peers = {with_peers} }}"
         );
         let block = |name| {
-            format!("blocks.{name} = {{ command = {command}, threads = 1, params = {params} }}\n")
+            format!(
+                "blocks.{name} = {{ command = {command}, ranks = {ranks}, threads = 1, params = {params} }}\n"
+            )
         };
         let (target, partner) =
             if self.one_rank { ("a", String::new()) } else { ("b", block("b")) };

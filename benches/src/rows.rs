@@ -18,7 +18,7 @@ type Section = fn() -> Result<()>;
 
 /// Prints the sections that `chosen` names, or all.
 pub fn print(chosen: &[String]) -> Result<()> {
-    let sections: [(&str, Section); 11] = [
+    let sections: [(&str, Section); 12] = [
         ("C1", c1),
         ("C2", c2),
         ("C3", c3),
@@ -29,6 +29,7 @@ pub fn print(chosen: &[String]) -> Result<()> {
         ("C16", c16),
         ("shapes", shapes),
         ("loops", loop_rows),
+        ("ranks", many_ranks),
         ("languages", languages),
     ];
     let known = sections.map(|(name, _)| name);
@@ -213,6 +214,30 @@ fn shapes() -> Result<()> {
     [([100, 90, 70], 25, 3), ([64; 3], 8, 1)]
         .into_iter()
         .try_for_each(|(shape, patch, n)| ghost_row("", shape, patch, n).map(drop))
+}
+
+/// Shared memory against the MPI route, on all cores of a machine that has four or more.
+fn many_ranks() -> Result<()> {
+    let ranks = std::thread::available_parallelism()?.get() / 2;
+    for (n, owned) in
+        [(128, false), (128, true), (256, false), (256, true)].into_iter().filter(|_| ranks > 1)
+    {
+        let workload =
+            Workload { ranks, owned: [owned; 2], with_peers: false, ..Workload::of([n; 3]) };
+        let times = (
+            Workload { route: "mpi", ..workload }.measure()?["seamline"],
+            workload.measure()?["seamline"],
+        );
+        let memory = if owned { ", solver's arrays" } else { "" };
+        row(
+            "",
+            &format!("{}, {ranks} ranks a side{memory}", size([n; 3])),
+            "Seamline over MPI",
+            times,
+            None,
+        );
+    }
+    Ok(())
 }
 
 fn loop_rows() -> Result<()> {
