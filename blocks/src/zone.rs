@@ -30,6 +30,7 @@ pub struct Bounds {
 /// The node coordinates of a body-fitted zone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Nodes {
+    first: Index,
     shape: [usize; 3],
     xyz: Vec<[f64; 3]>,
 }
@@ -71,7 +72,7 @@ impl Nodes {
     /// Takes `shape` nodes with `i` running fastest. Trailing extents of 1 lower the dimension,
     /// so `[ni, nj, 1]` is a surface.
     pub fn new(shape: [usize; 3], xyz: Vec<[f64; 3]>) -> Result<Self> {
-        let nodes = Self { shape, xyz };
+        let nodes = Self { first: [0; 3], shape, xyz };
         let refuse =
             |problem: String| Err(Error::Grid(format!("a zone of {shape:?} nodes {problem}")));
         let in_use = &shape[..nodes.dim().max(1)];
@@ -89,14 +90,20 @@ impl Nodes {
         }
     }
 
+    /// Numbers the nodes, and so the cells, from `first` in place of 0.
+    pub fn numbered_from(self, first: Index) -> Self {
+        Self { first: from_fn(|axis| if axis < self.dim() { first[axis] } else { 0 }), ..self }
+    }
+
     /// The number of index axes.
     pub fn dim(&self) -> usize {
         self.shape.iter().rposition(|&n| n > 1).map_or(0, |last| last + 1)
     }
 
-    /// The cells between the nodes, numbered from 0.
+    /// The cells between the nodes.
     pub fn cells(&self) -> Region {
-        Region { lo: [0; 3], hi: self.shape.map(|n| (n as i32 - 2).max(0)) }
+        let last = |axis: usize| (self.shape[axis] as i32 - 2).max(0);
+        Region { lo: self.first, hi: from_fn(|axis| self.first[axis].saturating_add(last(axis))) }
     }
 
     /// The position of every node, with `i` running fastest.
@@ -106,7 +113,7 @@ impl Nodes {
 
     /// The position of one node.
     pub fn at(&self, index: Index) -> [f64; 3] {
-        let [i, j, k] = index.map(|n| n as usize);
+        let [i, j, k] = from_fn(|axis| (index[axis] - self.first[axis]) as usize);
         self.xyz[i + self.shape[0] * (j + self.shape[1] * k)]
     }
 }

@@ -181,6 +181,8 @@ typedef struct seamline_grid_options {
     // The cost of a patch, in place of its cell count, and the first argument that it gets.
     seamline_weight_function weight;
     void *context;
+    // The index of the first node, and so of the first cell, of each body-fitted zone.
+    int first_node[3];
 } seamline_grid_options;
 
 // One index space of a grid.

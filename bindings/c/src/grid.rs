@@ -70,6 +70,8 @@ pub struct seamline_grid_options {
     /// The cost of a patch, in place of its cell count, and the first argument that it gets.
     pub weight: seamline_weight_function,
     pub context: *mut c_void,
+    /// The index of the first node, and so of the first cell, of each body-fitted zone.
+    pub first_node: [c_int; 3],
 }
 
 /// What points may say besides their ids.
@@ -195,12 +197,13 @@ pub unsafe extern "C" fn seamline_grid_of_nodes(
 ) -> seamline_status {
     call("seamline_grid_of_nodes", || {
         let block = block.get()?;
+        let first = options.map_or([0; 3], |options| options.first_node);
         let copy = |&seamline_nodes { shape, xyz }: &seamline_nodes| {
             let count = naturals(&shape, "shape")?.into_iter().fold(1, usize::saturating_mul);
             let count = i64::try_from(count).unwrap_or(i64::MAX);
             // SAFETY: the caller passes a position for each node.
             let xyz = unsafe { list(xyz.cast::<[f64; 3]>(), count, MAX_NODES, "xyz") }?;
-            Ok(Nodes::new(shape.map(|n| n as usize), xyz.to_vec())?)
+            Ok(Nodes::new(shape.map(|n| n as usize), xyz.to_vec())?.numbered_from(first))
         };
         // SAFETY: the caller passes `count` zones.
         let zones = unsafe { list(zones, count, MAX_PATCHES, "zones") }?;
