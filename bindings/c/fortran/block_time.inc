@@ -1,0 +1,94 @@
+! The time calls, the loop over steps, and manual exchanges.
+
+  !> Starts the run, or reports `step` as taken. Then makes `step` the next, of at most `dt` or
+  !> else a whole window. It is false at the end of the run, and on an error.
+  logical function next_step(self, step, dt, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    type(seamline_step), intent(inout) :: step
+    real(c_double), intent(in), optional :: dt
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    if (present(dt)) then
+      next_step = seamline_next_step(self%handle, dt, step) /= 0
+    else
+      next_step = seamline_next_window(self%handle, step) /= 0
+    end if
+    call check_query(stat, errmsg)
+  end function
+
+  subroutine start(self, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(seamline_start(self%handle), stat, errmsg)
+  end subroutine
+
+  function running(self, stat, errmsg) result(answer)
+    class(seamline_block), intent(in) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    logical :: answer
+    answer = seamline_running(self%handle) /= 0
+    call check_query(stat, errmsg)
+  end function
+
+  !> The time left in this window, which is the longest step.
+  function max_dt(self, stat, errmsg) result(answer)
+    class(seamline_block), intent(in) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    real(c_double) :: answer
+    answer = seamline_max_dt(self%handle)
+    call check_query(stat, errmsg)
+  end function
+
+  subroutine advance(self, dt, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    real(c_double), intent(in) :: dt
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(seamline_advance(self%handle, dt), stat, errmsg)
+  end subroutine
+
+  function block_time(self, stat, errmsg) result(answer)
+    class(seamline_block), intent(in) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    real(c_double) :: answer
+    answer = seamline_time(self%handle)
+    call check_query(stat, errmsg)
+  end function
+
+  !> The window that is being computed, counted from 1.
+  function window(self, stat, errmsg) result(answer)
+    class(seamline_block), intent(in) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer(c_int64_t) :: answer
+    answer = seamline_window(self%handle)
+    call check_query(stat, errmsg)
+  end function
+
+  subroutine exchange(self, name, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    character(*), intent(in) :: name
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(seamline_exchange(self%handle, to_c(name)), stat, errmsg)
+  end subroutine
+
+  subroutine start_exchange(self, name, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    character(*), intent(in) :: name
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(seamline_start_exchange(self%handle, to_c(name)), stat, errmsg)
+  end subroutine
+
+  subroutine finish_exchange(self, name, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    character(*), intent(in) :: name
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(seamline_finish_exchange(self%handle, to_c(name)), stat, errmsg)
+  end subroutine

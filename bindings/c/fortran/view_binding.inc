@@ -1,0 +1,3 @@
+! Binds one variant of `array` to a view.
+    procedure, private :: NAMED(point)
+    generic :: array => NAMED(point)
