@@ -4,13 +4,20 @@ export CARGO_TARGET_DIR := $(if $(CARGO_TARGET_DIR),$(CARGO_TARGET_DIR),target)
 target := $(CARGO_TARGET_DIR)
 release = $$(cd "$(target)/release" && pwd)
 
-.PHONY: demo lint test test-mpich bench
+.PHONY: demo install lint test test-mpich test-pip bench
 .NOTPARALLEL:
 
 demo:
 	@scripts/need build
 	cargo build --release -p seamline-launcher -p seamline-examples
 	PATH="$(release):$$PATH" "$(target)/release/seamline" run examples/cubed-sphere/case.toml
+
+PREFIX ?= /usr/local
+
+install:
+	@scripts/need build
+	cargo build --release -p seamline-launcher -p seamline-c
+	PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" scripts/install release
 
 lint:
 	@scripts/need build lint
@@ -19,16 +26,27 @@ lint:
 	scripts/lint-python
 
 test: lint
+	@scripts/need c++ cmake
+	@! command -v micromamba >/dev/null || benches/peers/install.sh amrex || \
+		echo "could not install AMReX, so its test may be skipped" >&2
 	cargo build --workspace
 	cargo test --workspace
+	scripts/test-python
 	@$(MAKE) --no-print-directory test-mpich
 
 test-mpich:
-	@scripts/need build
+	@scripts/need build c++ cmake
 	scripts/test-mpich
+
+# Installs the Python package from git, as a user would. That is a release build from nothing.
+test-pip:
+	@scripts/need build
+	cargo build --workspace
+	SEAMLINE_TEST_PIP=1 scripts/test-python -k from_git
 
 bench:
 	@scripts/need build c++
 	benches/peers/install.sh
 	cargo build --release --workspace
+	benches/languages/build.sh
 	"$(target)/release/seamline-bench"

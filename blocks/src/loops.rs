@@ -75,10 +75,7 @@ fn leader(operands: &impl Operands) -> Result<&AnyField> {
     }))
 }
 
-/// Calls `body` for every tile of this rank's patches, in parallel.
-///
-/// A view for reading reaches its whole patch with ghosts, and a view for writing only the tile.
-/// The `valid()` of each is the tile in that field's own centring.
+/// Calls `body` for every tile of this rank's patches, in parallel, with the views of that tile.
 pub fn parallel_for<O: Operands>(
     operands: O,
     body: impl Fn(&Tile, O::Views<'_>) + Send + Sync,
@@ -95,11 +92,11 @@ pub fn parallel_for<O: Operands>(
 
 /// Reduces `item` over the items of the first field that this rank owns.
 pub fn reduce_locally<O: Operands, R: Reduction>(
-    operands: O,
+    operands: &O,
     item: impl Fn(Index, &O::Views<'_>) -> R + Send + Sync,
 ) -> Result<Totals> {
     const { assert!(!O::WRITES, "a reduction only reads its fields") };
-    let first = leader(&operands)?;
+    let first = leader(operands)?;
     let totals = Mutex::new(Totals::new::<R>());
     for part in 0..first.parts() {
         let grid = first.grid();
@@ -118,10 +115,9 @@ pub fn reduce_locally<O: Operands, R: Reduction>(
     Ok(totals.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// Rotates four running results, so that one addition need not wait for the last.
+/// Alternates between two running results, so that one addition need not wait for the last.
 #[inline]
 fn reduce_tile<R: Reduction>(tile: &Tile, item: impl Fn(Index) -> R) -> R {
-    let next = |[a, b, c, d]: [R; 4], at| [b, c, d, a.merge(item(at))];
-    let [a, b, c, d] = tile.cells.indices().fold([R::IDENTITY; 4], next);
-    a.merge(b).merge(c.merge(d))
+    let [a, b] = tile.cells.indices().fold([R::IDENTITY; 2], |[a, b], at| [b, a.merge(item(at))]);
+    a.merge(b)
 }

@@ -3,8 +3,7 @@
 
 use crate::exact_sum::{self, ExactSum};
 
-/// The most sums, and the most minima and maxima together, in one reduction.
-const MAX_RESULTS: usize = 12;
+const MAX_RESULTS: usize = Totals::MAX_RESULTS;
 
 /// A sum.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,6 +49,9 @@ pub trait Reduction: Copy + Send {
 const START: Cursor = Cursor { sums: 0, peaks: 0 };
 
 impl Totals {
+    /// The most sums, and the most minima and maxima together, in one reduction.
+    pub const MAX_RESULTS: usize = 12;
+
     pub(crate) fn new<R: Reduction>() -> Self {
         const { assert!(R::SIZE.sums <= MAX_RESULTS && R::SIZE.peaks <= MAX_RESULTS) };
         let peaks = [ordered(f64::NEG_INFINITY.to_bits() as i64); MAX_RESULTS];
@@ -74,6 +76,13 @@ impl Totals {
 /// Turns the bits of a float into an integer of the same order, and back.
 fn ordered(bits: i64) -> i64 {
     bits ^ (((bits >> 63) as u64) >> 1) as i64
+}
+
+/// A new extreme, unless the old one is NaN. These are rare, so a branch beats a select.
+#[cold]
+#[inline]
+fn record(old: f64, new: f64) -> f64 {
+    if old.is_nan() { old } else { new }
 }
 
 fn next(count: &mut usize) -> usize {
@@ -105,7 +114,7 @@ impl Reduction for Max {
 
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
-        if (other.0 > self.0) | other.0.is_nan() { other } else { self }
+        if other.0 <= self.0 { self } else { Self(record(self.0, other.0)) }
     }
 
     fn store(self, totals: &mut Totals, at: &mut Cursor) {
@@ -125,7 +134,7 @@ impl Reduction for Min {
 
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
-        if (other.0 < self.0) | other.0.is_nan() { other } else { self }
+        if other.0 >= self.0 { self } else { Self(record(self.0, other.0)) }
     }
 
     fn store(self, totals: &mut Totals, at: &mut Cursor) {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use seamline_blocks::{Bases, DataType, Threads};
 
-use crate::kernels::{Job, LINE, Op, replay};
+use crate::kernels::{Job, LINE, Op, Repeat, replay};
 use crate::moves::{Move, Shape, Start};
 use crate::units::Affine;
 
@@ -46,9 +46,12 @@ pub struct Program {
     types: (DataType, DataType),
     shapes: Vec<Shape>,
     ops: Vec<Op>,
+    repeats: Vec<Repeat>,
     /// Where each chunk starts in `ops`, and where the last ends.
     chunks: Vec<usize>,
     values: usize,
+    /// Whether it writes past the caches.
+    streaming: bool,
 }
 
 impl Program {
@@ -84,6 +87,11 @@ impl Program {
         builder.finish()
     }
 
+    /// Says how many bytes are written by all the programs that run with this one.
+    pub(crate) fn part_of(&mut self, bytes: usize) {
+        self.streaming = bytes > STREAMING_BYTES;
+    }
+
     /// The number of chunks.
     pub fn chunks(&self) -> usize {
         self.chunks.len() - 1
@@ -96,7 +104,7 @@ impl Program {
 
     /// Where it starts in the source and the target, if it is a plain copy of adjacent values.
     pub fn as_run(&self) -> Option<(Start, Start)> {
-        let [op] = self.ops[..] else { return None };
+        let ([op], [_]) = (&self.ops[..], &self.repeats[..]) else { return None };
         let shape = &self.shapes[op.shape as usize];
         (shape.is_run() && !shape.negate && self.types.0 == self.types.1).then(|| op.starts())
     }
@@ -124,14 +132,18 @@ impl Program {
         threads: &Threads,
     ) {
         // Ghosts share their cache lines with values that the solver is about to read.
-        let streaming = self.bytes() > STREAMING_BYTES && !std::ptr::eq(from, to);
+        let streaming = self.streaming && !std::ptr::eq(from, to);
         let tasks = if chunks.len() < CHUNKS_FOR_THREADS { 1 } else { threads.count() };
         threads.run(tasks, |task| {
             let edge = |task: usize| self.chunks[chunks.start + chunks.len() * task / tasks];
             let ops = &self.ops[edge(task)..edge(task + 1)];
             // SAFETY: by the caller's promise; no two ops write the same value.
             unsafe {
-                replay(&Job { shapes: &self.shapes, ops, from, to, streaming }, self.types, action)
+                replay(
+                    &Job { shapes: &self.shapes, ops, repeats: &self.repeats, from, to, streaming },
+                    self.types,
+                    action,
+                )
             }
         });
     }
@@ -148,8 +160,15 @@ pub(crate) struct Builder {
 
 impl Builder {
     pub fn new(types: (DataType, DataType)) -> Self {
-        let program =
-            Program { types, shapes: Vec::new(), ops: Vec::new(), chunks: vec![0], values: 0 };
+        let program = Program {
+            types,
+            shapes: Vec::new(),
+            ops: Vec::new(),
+            repeats: Vec::new(),
+            chunks: vec![0],
+            values: 0,
+            streaming: false,
+        };
         Self { program, known: FxHashMap::default(), last: None, open: 0 }
     }
 
@@ -188,7 +207,18 @@ impl Builder {
             shapes.push(shape);
             shapes.len() as u32 - 1
         });
-        self.program.ops.push(Op::new(number, from, to));
+        let Program { ops, repeats, chunks, .. } = &mut self.program;
+        let open = &mut ops[*chunks.last().expect("the first chunk starts at 0")..];
+        match open.last_mut().and_then(|op| Some((op.repeat_for(number, from, to)?, op))) {
+            Some((repeat, op)) => {
+                repeats.push(repeat);
+                op.repeats.end += 1;
+            }
+            None => {
+                ops.push(Op::new(number, from, to, repeats.len()));
+                repeats.push([0, 0]);
+            }
+        }
     }
 
     fn end_chunk(&mut self) {
@@ -202,6 +232,8 @@ impl Builder {
     pub fn finish(mut self) -> Program {
         self.end_chunk();
         self.program.ops.shrink_to_fit();
+        self.program.repeats.shrink_to_fit();
+        self.program.part_of(self.program.bytes());
         self.program
     }
 }
