@@ -26,7 +26,7 @@ lint:
 	scripts/lint-python
 
 test: lint
-	@scripts/need c++ cmake
+	@scripts/need c++ fortran cmake
 	@! command -v micromamba >/dev/null || benches/peers/install.sh amrex || \
 		echo "could not install AMReX, so its test may be skipped" >&2
 	cargo build --workspace
@@ -35,7 +35,7 @@ test: lint
 	@$(MAKE) --no-print-directory test-mpich
 
 test-mpich:
-	@scripts/need build c++ cmake
+	@scripts/need build c++ fortran cmake
 	scripts/test-mpich
 
 # Installs the Python package from git, as a user would. That is a release build from nothing.

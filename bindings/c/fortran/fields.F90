@@ -60,7 +60,7 @@ contains
     type(c_grid_info) :: info
     type(c_ptr) :: first
     integer(c_int) :: code, status
-    problem = ''
+    allocate (character(0) :: problem)
     if (present(grid)) then
       if (failed(seamline_grid_describe(grid_handle(grid), info), stat, errmsg)) return
     end if

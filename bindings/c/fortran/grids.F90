@@ -126,7 +126,7 @@ contains
     type(c_grid_options) :: options
     character(:), allocatable :: problem
     integer :: dim, n
-    problem = ''
+    allocate (character(0) :: problem)
     dim = 1
     allocate (boxes(0), bodies(0))
     if (present(zones)) call describe_zones(zones, boxes, dim, problem)
