@@ -4,6 +4,7 @@
 mod amrex;
 mod errors;
 mod features;
+mod fortran;
 mod installation;
 mod kit;
 mod shipped;
