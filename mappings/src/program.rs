@@ -15,6 +15,9 @@ use crate::units::Affine;
 /// About the bytes in a chunk, the unit of work that threads and ranks share out.
 const CHUNK_BYTES: usize = 64 << 10;
 
+/// A smaller share costs more to hand over than to copy.
+const LEAST_CHUNK_BYTES: usize = 4 << 10;
+
 /// Fewer chunks than this are not worth waking threads for.
 const CHUNKS_FOR_THREADS: usize = 8;
 
@@ -52,9 +55,20 @@ pub struct Program {
 impl Program {
     /// The program of `moves`, from values of the first type to values of the second.
     pub fn new(types: (DataType, DataType), moves: impl IntoIterator<Item = Move>) -> Self {
+        Self::for_two(types, usize::MAX, moves)
+    }
+
+    /// As [`Program::new`], for `values` values that two ranks will share: even a few make two chunks.
+    pub fn for_two(
+        types: (DataType, DataType),
+        values: usize,
+        moves: impl IntoIterator<Item = Move>,
+    ) -> Self {
         let mut builder = Builder::new(types);
+        builder.chunk_len =
+            values.div_ceil(2).clamp(LEAST_CHUNK_BYTES / types.1.size(), builder.chunk_len);
         for whole in moves {
-            whole.cut(builder.chunk_len(), &mut |part| builder.push_in_chunks(part));
+            whole.cut(builder.chunk_len, &mut |part| builder.push_in_chunks(part));
         }
         builder.finish()
     }
@@ -64,7 +78,7 @@ impl Program {
         let (mut builder, mut parts) = (Builder::new((data_type, data_type)), Vec::new());
         moves
             .into_iter()
-            .for_each(|whole| whole.cut(builder.chunk_len(), &mut |part| parts.push(part)));
+            .for_each(|whole| whole.cut(builder.chunk_len, &mut |part| parts.push(part)));
         arrange(data_type, parts).into_iter().for_each(|part| builder.push_in_chunks(part));
         builder.finish()
     }
@@ -136,7 +150,8 @@ pub(crate) struct Builder {
     program: Program,
     known: FxHashMap<Shape, u32>,
     last: Option<Move>,
-    /// The values in the chunk that is open.
+    /// The most values in a chunk, and those in the one that is open.
+    chunk_len: usize,
     open: usize,
 }
 
@@ -151,17 +166,19 @@ impl Builder {
             values: 0,
             streaming: false,
         };
-        Self { program, known: FxHashMap::default(), last: None, open: 0 }
-    }
-
-    fn chunk_len(&self) -> usize {
-        CHUNK_BYTES / self.program.types.1.size()
+        Self {
+            program,
+            known: FxHashMap::default(),
+            last: None,
+            chunk_len: CHUNK_BYTES / types.1.size(),
+            open: 0,
+        }
     }
 
     fn push_in_chunks(&mut self, part: Move) {
         self.push(part);
         self.open += part.values();
-        if self.open > self.chunk_len() / 2 {
+        if self.open > self.chunk_len / 2 {
             self.end_chunk();
         }
     }

@@ -149,6 +149,11 @@ struct Leg<'a> {
 }
 
 impl Leg<'_> {
+    fn values(&self) -> usize {
+        let items: usize = self.pieces.iter().map(|piece| piece.items.len()).sum();
+        items * self.cargo.values.extras().iter().product::<usize>()
+    }
+
     fn moves(&self) -> impl Iterator<Item = Move> {
         let places = self.source.places.iter().zip(&self.target.places);
         let moves = |(piece, (from, to)): (_, (&Place, &Place))| {
@@ -328,9 +333,7 @@ impl<'a> Side<'a> {
 }
 
 fn traffic(net: &Net, leg: &Leg<'_>, route: Route) -> Option<Traffic> {
-    let items: usize = leg.pieces.iter().map(|piece| piece.items.len()).sum();
-    let bytes =
-        items * leg.cargo.values.extras().iter().product::<usize>() * leg.cargo.types.0.size();
+    let bytes = leg.values() * leg.cargo.types.0.size();
     Some(Traffic { link: net.case.link_name(leg.cargo.link?), route, bytes })
 }
 
@@ -351,7 +354,7 @@ fn copies(legs: &[Leg<'_>], half: Half, route: Route, signal: &Signal) -> Result
     let copy = |leg: &Leg<'_>| {
         let theirs = if half == Half::Pack { leg.target } else { leg.source };
         Ok(Copy {
-            program: Program::new(leg.cargo.types, leg.moves()),
+            program: Program::for_two(leg.cargo.types, leg.values(), leg.moves()),
             action: leg.cargo.action,
             mine: leg.port.storage.clone(),
             theirs: signal.peer.map(theirs.extent.expect("the route maps it"))?,
