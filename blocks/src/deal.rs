@@ -67,6 +67,8 @@ pub fn deal(patches: &mut [Patch], ranks: usize, weight: impl Fn(&Patch) -> f64)
     }
     let total: f64 = weights.iter().sum();
     let mut before = 0.0;
+    // Ranks that must go without are the last ones.
+    let ranks = ranks.min(patches.len());
     for (patch, weight) in patches.iter_mut().zip(weights) {
         let share = (before + weight / 2.0) / total;
         patch.rank = Rank(((share * ranks as f64) as usize).min(ranks - 1) as u32);

@@ -95,7 +95,9 @@ impl HostArray {
             return Err(format!("is at {:p}, where no {} can be", self.start, self.data_type));
         }
         if let Some(shape) = self.shape.as_ref().filter(|shape| *shape != extents) {
-            return Err(format!("has shape {shape:?}, but needs {extents:?}, ghosts included"));
+            return Err(format!(
+                "has shape {shape:?}, but needs {extents:?}: the items with any ghosts, then the extra axes declared"
+            ));
         }
         let mut strides = self.strides.clone().unwrap_or_else(|| dense_strides(extents));
         if strides.len() != extents.len() {

@@ -43,7 +43,7 @@ pub(crate) fn locate(grid: &Grid, header: &Header, arrays: &[HostArray]) -> Resu
         return Err(header.error(match grid.points() {
             Some(_) => format!("needs one array for this rank's points, but was given {given}"),
             None => format!(
-                "needs {needed} arrays for this rank's {patches} patches, but was given {given}"
+                "needs {needed} arrays for this rank's {patches} patches, but was given {given}: hand over the solver's own `patches`, or raise `max_patch`"
             ),
         }));
     }

@@ -38,6 +38,11 @@ impl Clock {
         self.time_after(self.done) + self.elapsed.0
     }
 
+    /// Something that every step changes, even one too short to change the time.
+    pub fn position(&self) -> (u64, (f64, f64)) {
+        (self.done, self.elapsed)
+    }
+
     /// The time left in this window.
     pub fn left(&self) -> f64 {
         if self.is_running() { self.window - self.elapsed.0 - self.elapsed.1 } else { 0.0 }

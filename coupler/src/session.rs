@@ -28,6 +28,8 @@ enum State {
 pub(crate) struct Session {
     pub net: Net,
     pub clock: Cell<Clock>,
+    /// Where the clock stood when `steps` last gave a step.
+    pub step_began: Cell<(u64, (f64, f64))>,
     pub registry: RefCell<Registry>,
     pub surroundings: RefCell<Surroundings>,
     links: RefCell<Links>,
@@ -53,7 +55,8 @@ impl Session {
             );
         }
         let clock = Cell::new(Clock::new(&net.case.run));
-        let (registry, surroundings, links, is_busy, scratch, asked) = Default::default();
+        let (registry, surroundings, links, is_busy, scratch, asked, step_began) =
+            Default::default();
         Ok(Self {
             net,
             clock,
@@ -64,6 +67,7 @@ impl Session {
             is_busy,
             scratch,
             asked,
+            step_began,
         })
     }
 
@@ -105,7 +109,7 @@ impl Session {
         match self.has_started() {
             true => Ok(()),
             false => Err(Error::new(format!(
-                "`{call}` comes after `start`, or inside the loop over `steps`"
+                "`{call}` comes after `start`, and this block has not started"
             ))),
         }
     }
@@ -140,7 +144,10 @@ impl Session {
             links.sample(&self.net, dt / clock.window)?;
             if ends_window {
                 links.end_window(&self.net, &clock)?;
-                self.net.page.set_window(clock.done + u64::from(clock.is_running()));
+                match clock.is_running() {
+                    true => self.net.page.set_window(clock.done + 1),
+                    false => self.net.page.set_stage(Stage::Over),
+                }
             }
             Ok(())
         })?;

@@ -2,7 +2,7 @@
 
 use crate::block::Block;
 use crate::clock::check_step;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// One step of the solver.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,11 +35,17 @@ impl Block {
     pub fn next_step(&self, taken: Option<f64>, dt: Option<f64>) -> Result<Option<Step>> {
         dt.map_or(Ok(()), check_step)?;
         match taken {
+            Some(_) if self.session.step_began.get() != self.session.clock.get().position() => {
+                return Err(Error::new(
+                    "`advance` was called inside the loop over `steps`, which reports each step by itself: use one or the other",
+                ));
+            }
             Some(taken) => self.advance(taken)?,
             None if self.session.has_started() => {}
             None => self.start()?,
         }
         let clock = self.session.clock.get();
+        self.session.step_began.set(clock.position());
         let dt = clock.cut(dt.unwrap_or(clock.window));
         Ok(clock.is_running().then(|| Step { t: clock.time(), dt, window: clock.done + 1 }))
     }

@@ -93,7 +93,11 @@ impl CaseArgs {
     fn overrides(&self) -> Result<Vec<String>> {
         let mut all = self.set.clone();
         all.extend(self.alone.iter().map(|block| format!("alone.block={}", words::toml(block))));
-        all.extend(self.constant.iter().map(|constant| format!("alone.constants.{constant}")));
+        all.extend(self.constant.iter().map(|constant| {
+            let field =
+                constant.strip_prefix(&format!("{}.", self.alone.as_deref().unwrap_or_default()));
+            format!("alone.constants.{}", field.unwrap_or(constant))
+        }));
         for (key, dir) in [("alone.recording", &self.recording), ("run.record", &self.record)] {
             let dir = dir.as_ref().map(std::path::absolute).transpose()?;
             all.extend(dir.map(|dir| format!("{key}={}", words::toml(&dir.to_string_lossy()))));

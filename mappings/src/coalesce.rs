@@ -15,12 +15,14 @@ pub struct Donor {
     pub index: Index,
     /// The source axis that each target axis runs along. Aligned, face and edge fields need it.
     pub axes: Option<Turn>,
+    /// How many axes `index` was given with. Fewer than the source has is an error.
+    pub dim: u8,
 }
 
 impl Donor {
     /// The item at `index` of zone 0, given with 1 to 3 axes.
     pub fn at<const D: usize>(index: [i32; D]) -> Self {
-        Self { zone: 0, index: Region::new(index, index).lo, axes: None }
+        Self { zone: 0, index: Region::new(index, index).lo, axes: None, dim: D as u8 }
     }
 
     /// The same index in another zone.

@@ -263,6 +263,18 @@ fn check(Link { from, to, .. }: &Link, site: &Site, donor: &Donor) -> Result<(),
             "give no donor for a target that has none",
         ));
     }
+    if usize::from(donor.dim) < from.dim() {
+        return Err(PlanError::new(
+            format!(
+                "the donor of {} has an index on {} of the {} axes of {}",
+                site(),
+                donor.dim,
+                from.dim(),
+                from.name
+            ),
+            "give each donor one index for each axis of the source",
+        ));
+    }
     if turns && donor.axes.is_none() {
         return Err(PlanError::new(
             format!(

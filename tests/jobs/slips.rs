@@ -38,6 +38,25 @@ fn a_missed_manual_exchange_fails_the_run() {
 }
 
 #[test]
+fn advancing_inside_steps_and_a_short_donor_are_refused() {
+    solver(|block| {
+        block.field("u", &block.grid([4, 4]).build()?).allocate::<f64>()?;
+        block.map("short", |site| Some(seamline::Donor::at([site.index[1]])))?;
+        block.steps(0.25).try_for_each(|step| block.advance(step?.dt))
+    });
+    job(&case(1, &["a"], ""), &[1])
+        .fails_with(&["`advance` was called inside the loop over `steps`"]);
+    let link = "{ from = 'a.u', to = 'a.u', map.custom = 'short' }";
+    job(&case(1, &["a"], link), &[1]).fails_with(&["an index on 1 of the 2 axes of a.u"]);
+}
+
+#[test]
+fn a_forgotten_finish_is_named() {
+    solver(|block| run_out(block).map(|()| std::process::exit(0)));
+    job(&case(1, &["a"], ""), &[1]).fails_with(&["exited without calling finish"]);
+}
+
+#[test]
 fn a_misspelt_parameter_and_forgotten_axes_are_named() {
     solver(|block| block.param_or("viscosity", 1.0).and_then(|_| run_out(block)));
     let outcome = job(&case(1, &["a"], ""), &[1]).set("blocks.a.params.viscosty=2").succeeds();

@@ -61,7 +61,12 @@ impl seamline_donor {
             return Ok(None);
         }
         let axes = (self.axes != [0; 3]).then(|| turn(self.axes)).transpose()?;
-        Ok(Some(Donor { zone: natural(self.zone, "zone")? as u32, index: self.index, axes }))
+        Ok(Some(Donor {
+            zone: natural(self.zone, "zone")? as u32,
+            index: self.index,
+            axes,
+            dim: 3,
+        }))
     }
 }
 

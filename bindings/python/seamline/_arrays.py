@@ -55,7 +55,8 @@ def _view_of(field: str, data: Any) -> Array:
                 return _from_dlpack(data)
     raise TypeError(
         f"field {field}: a {type(data).__name__} cannot be used in place: give an array "
-        "with the array interface, the buffer protocol or DLPack, or a list of those"
+        "with the array interface, the buffer protocol or DLPack, or a list of those; "
+        "`numpy.array` makes one of a list of numbers"
     )
 
 

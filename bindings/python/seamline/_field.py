@@ -41,6 +41,19 @@ class Header:
 class Field:
     """Values over a grid, over points, or over nothing. `Block.field` makes it."""
 
+    # So that a slip such as `field.data = x` is an error.
+    __slots__ = (
+        "__weakref__",
+        "_lender",
+        "_native",
+        "_note_use",
+        "_patches",
+        "_whole",
+        "grid",
+        "header",
+        "name",
+    )
+
     name: str
     """Its name in the case file."""
     grid: Grid | None

@@ -86,7 +86,7 @@ def encode_donors(donors: Donors | Sequence[Donors], count: int) -> _native.Dono
         turn = np.array(-1 if entry.axes is None else len(turns) - 1, np.int32)
         for target, column in zip(rows.T, (*columns, turn)):
             np.copyto(target, column, where=where)
-    return rows.tobytes(), turns
+    return rows.tobytes(), turns, min((len(entry.index) for entry in entries), default=3)
 
 
 def _place(whose: str, index: Sequence[ArrayLike], zone: ArrayLike) -> list[NDArray[np.int32]]:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, TypedDict
 Index: TypeAlias = list[int]
 Cells: TypeAlias = tuple[int, Index, Index]
 Lent: TypeAlias = tuple[str, int, tuple[int, ...], list[int], object]
-Donors: TypeAlias = tuple[bytes, list[list[str]]]
+Donors: TypeAlias = tuple[bytes, list[list[str]], int]
 
 class Raw(TypedDict):
     storage: Storage

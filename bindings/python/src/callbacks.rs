@@ -16,8 +16,9 @@ use crate::errors::{Error, call_back};
 const SIGNAL_PERIOD: Duration = Duration::from_millis(20);
 
 /// Rows of zone, `i`, `j`, `k` and an entry of the list of axes. A negative zone or entry is none.
+/// Then that list, and the fewest axes that an index was given with.
 #[derive(FromPyObject)]
-pub struct Donors(PyBackedBytes, Vec<Vec<String>>);
+pub struct Donors(PyBackedBytes, Vec<Vec<String>>, u8);
 
 impl Donors {
     pub fn decode(&self) -> PyResult<Vec<Option<Donor>>> {
@@ -25,7 +26,7 @@ impl Donors {
         let turns = turns.map_err(|cause| Error::new_err(cause.to_string()))?;
         let donor = |[zone, i, j, k, turn]: [i32; 5]| {
             let axes = usize::try_from(turn).ok().and_then(|turn| turns.get(turn).copied());
-            Some(Donor { zone: zone.try_into().ok()?, index: [i, j, k], axes })
+            Some(Donor { zone: zone.try_into().ok()?, index: [i, j, k], axes, dim: self.2 })
         };
         Ok(rows(&self.0).map(donor).collect())
     }

@@ -28,7 +28,9 @@ pub enum Stage {
     Setup,
     /// In its time loop.
     Running,
-    /// Past its last window.
+    /// Past its last window, and still in the job.
+    Over,
+    /// Out of the job, in good order.
     Finished,
 }
 
@@ -198,7 +200,7 @@ impl Watch {
     /// What the page says now.
     pub fn state(&self) -> State {
         let stage = self.memory.stage.load(Acquire);
-        let stages = [Stage::Joining, Stage::Setup, Stage::Running, Stage::Finished];
+        let stages = [Stage::Joining, Stage::Setup, Stage::Running, Stage::Over, Stage::Finished];
         State {
             stage: stages.into_iter().find(|&known| known as u32 == stage),
             wait: Wait::unpack(self.memory.wait.load(Acquire)),

@@ -159,13 +159,17 @@ impl StandIn {
             reels.push(reel);
         }
         if let Some((zone, cells, _)) = keys.iter().find(|key| wanted.contains_key(key)) {
-            let patch = cells.display(field.grid().dim());
+            let (name, patch) = (&header.name, cells.display(field.grid().dim()));
             return Err(file_error(
                 folder,
-                format!(
-                    "it lacks patch {patch} of zone {zone} of {}: use the patches or points of the recorded run",
-                    header.name
-                ),
+                match field.grid().points() {
+                    Some(_) => format!(
+                        "none of its {ranks} ranks had the ids that this rank has for {name}"
+                    ),
+                    None => format!(
+                        "it lacks patch {patch} of zone {zone} of {name}: use the patches of the recorded run"
+                    ),
+                },
             ));
         }
         Self::new(net, header, &boxes, Some(reels))

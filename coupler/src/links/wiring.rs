@@ -199,7 +199,11 @@ impl<'a> Wiring<'a> {
             let (what, cause) = match (&mine.example, checked.link.outside) {
                 (Some(example), Outside::Error) => (
                     format!("leaves {uncovered} of {} target items without a source", covered + uncovered),
-                    PlanError::new(format!("for example {example}"), "check the bounds, which are inclusive; `outside = \"keep\"` leaves such items as they are"),
+                    PlanError::new(format!("for example {example}"), match checked.link.map {
+    case::Map::Id => "add those ids to the source, or leave the targets as they are with `outside = \"keep\"`",
+    case::Map::Same => "`same` joins equal indices: number both grids alike (Fortran's start at 1) or use an `index` map; if the source really is smaller, set `outside = \"keep\"`",
+    _ => "check the bounds, which are inclusive; `outside = \"keep\"` leaves such items as they are",
+}),
                 ),
                 (_, outside) if covered == 0 && (uncovered == 0 || outside == Outside::Keep) => (
                     "moves nothing".into(),

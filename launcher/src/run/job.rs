@@ -88,7 +88,7 @@ impl<'a> Job<'a> {
     /// The windows that every block has behind it, once all have reached the first.
     pub fn windows_done(&self) -> Option<u64> {
         let done = |rank: &Rank| match rank.state.stage {
-            Some(Stage::Finished) => Some(self.case.run.windows),
+            Some(Stage::Over | Stage::Finished) => Some(self.case.run.windows),
             Some(Stage::Running) => Some(rank.state.window.saturating_sub(1)),
             _ => None,
         };
@@ -117,7 +117,7 @@ impl<'a> Job<'a> {
             None if !self.block(rank).joins => "beside the coupled blocks".into(),
             None => "before joining".into(),
             Some(Stage::Joining) => "while joining".into(),
-            Some(Stage::Finished) => "after its last window".into(),
+            Some(Stage::Over | Stage::Finished) => "after its last window".into(),
             _ if rank.state.window == 0 => "before its first window".into(),
             _ => format!("in window {}", rank.state.window),
         }

@@ -56,6 +56,12 @@ pub fn blame(job: &Job, culprit: usize, logs: &Logs) -> String {
             "{who} exited without joining\n  \
              help: it must call join, or have joins = false if it never calls Seamline"
         ),
+        (None, Some(Ending::SUCCESS), Some(Stage::Over)) => {
+            format!("{who} went through all its windows, but exited without calling finish")
+        }
+        (_, None | Some(Ending::SUCCESS), Some(Stage::Setup)) => format!(
+            "{who} left its time loop early, {place}\n  help: it must call `start`, or loop over `steps`"
+        ),
         (_, None | Some(Ending::SUCCESS), _) => format!(
             "{who} left its time loop early, {place}\n  \
              help: every rank must go through all {}",
@@ -63,6 +69,9 @@ pub fn blame(job: &Job, culprit: usize, logs: &Logs) -> String {
         ),
         (_, Some(ending @ Ending::Signal(SIGKILL)), _) => {
             format!("{who} {ending} {place}\n  help: the system does that when memory runs out")
+        }
+        (Some((Cause::LeftEarly, _)), Some(ending), Some(Stage::Running)) => {
+            format!("{who} {ending} {place}, having left its time loop")
         }
         (_, Some(ending), _) => format!("{who} {ending} {place}"),
     };
