@@ -105,7 +105,13 @@ contains
       status = seamline_allocate(block, to_c(name), grid_handle(grid), code, options, field%handle)
     end if
     call check(status, stat, errmsg)
-    field%on_points = info%point_count > 0
+    field%on_points = of_points(info)
+  end function
+
+  !> Blocks have a first axis of `nproma` items even on a rank without points.
+  pure logical function of_points(info)
+    type(c_grid_info), intent(in) :: info
+    of_points = info%point_count > 0 .or. info%nproma > 0
   end function
 
   !> The type of the first array, or `code` as it is on a rank with none.
@@ -120,7 +126,7 @@ contains
     type(seamline_field) :: field
     type(c_grid_info) :: info
     field%handle = handle
-    if (grid_outline(handle, info) == seamline_ok) field%on_points = info%point_count > 0
+    if (grid_outline(handle, info) == seamline_ok) field%on_points = of_points(info)
   end function
 
   integer(c_int) function grid_outline(field, info) result(status)
