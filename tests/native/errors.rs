@@ -10,7 +10,7 @@ const C: &str = "tests/native/programs/mistakes.c";
 const CPP: &str = "tests/native/programs/mistakes.cpp";
 
 /// A job in which the program plays `scene`, and a Rust block waits for it.
-fn scene(file: &str, scene: &str) -> Job {
+pub fn scene(file: &str, scene: &str) -> Job {
     let case = format!(
         r#"
         run = {{ end = 2, window = 1 }}
@@ -24,7 +24,7 @@ fn scene(file: &str, scene: &str) -> Job {
     job(&case, &program(file))
 }
 
-fn partner() {
+pub fn partner() {
     solver(|block| {
         let grid = block.grid([4]).build()?;
         for name in ["u", "v"] {
@@ -34,7 +34,7 @@ fn partner() {
     });
 }
 
-fn all_fail(file: &str, scenes: &[(&str, &str)]) {
+pub fn all_fail(file: &str, scenes: &[(&str, &str)]) {
     for (name, message) in scenes {
         let outcome = scene(file, name).fails_with(&[message]);
         assert!(outcome.elapsed < Duration::from_secs(20), "{name} took {:?}", outcome.elapsed);

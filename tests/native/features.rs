@@ -29,7 +29,7 @@ fn value([i, j, _]: Index, window: u64) -> f64 {
     1000.0 * (f64::from(i + 10 * j) + 100.0 * window as f64)
 }
 
-fn partner(block: &Block) -> Result<()> {
+pub fn partner(block: &Block) -> Result<()> {
     let grid = block.grid([8, 6]).max_patch(3).build()?;
     let pressure = block.field("pressure", &grid).units("Pa").allocate::<f64>()?;
     let height = block.field("height", &grid).units("km").allocate::<f64>()?;
@@ -65,7 +65,7 @@ fn partner(block: &Block) -> Result<()> {
     check(3)
 }
 
-fn couple(file: &str) {
+pub fn couple(file: &str) {
     for ranks in [1, 2, 7] {
         let outcome = job(CASE, &program(file)).ranks("native", ranks).succeeds();
         assert_eq!(Vec::from_iter(outcome.after("checked on")), [ranks.to_string()]);

@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::kit::{STRICT, compiler, flags, prefix, run, scratch, source};
 
 /// A new case outside the checkout, written by the installed command.
-fn new_case(language: &str) -> tempfile::TempDir {
+pub fn new_case(language: &str) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     run(Command::new(prefix().join("bin/seamline"))
         .args(["new", "--lang", language])
@@ -16,7 +16,7 @@ fn new_case(language: &str) -> tempfile::TempDir {
 
 /// Runs the rod in `folder`, which must reach its exact temperatures.
 #[track_caller]
-fn settles(folder: &Path, settings: &[String], variables: &[(&str, &str)]) {
+pub fn settles(folder: &Path, settings: &[String], variables: &[(&str, &str)]) {
     let mut command = Command::new("timeout");
     command.arg("120").arg(prefix().join("bin/seamline")).args(["run", "case.toml"]);
     command.args(settings.iter().flat_map(|setting| ["--set", setting]));

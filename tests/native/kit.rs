@@ -55,6 +55,28 @@ pub fn flags(package: &str) -> Vec<String> {
     flags.split_whitespace().map(str::to_owned).collect()
 }
 
+/// The standard and the warnings under which all Fortran is clean.
+pub const STRICT_FORTRAN: &str = "-std=f2008 -Wall -Wextra -Werror";
+
+/// The Fortran wrapper that the installation used: `MPIFC`, or else the one beside `MPICC`.
+pub fn mpifort() -> String {
+    let beside = |mpicc: String| {
+        mpicc.rsplit_once("mpicc").map(|(folder, suffix)| format!("{folder}mpifort{suffix}"))
+    };
+    let chosen = std::env::var("MPIFC").ok().or_else(|| beside(std::env::var("MPICC").ok()?));
+    chosen.unwrap_or("mpifort".into())
+}
+
+/// The Fortran wrapper, with a folder of its own for the modules of `file`.
+fn fortran_compiler(file: &str) -> Command {
+    let modules = scratch(&format!("{file}.modules"));
+    std::fs::create_dir_all(&modules).unwrap();
+    let mut command = Command::new(mpifort());
+    command.args(STRICT_FORTRAN.split(' ')).args(["-g", "-fcheck=bounds,pointer", "-J"]);
+    command.arg(modules).arg(source(file));
+    command
+}
+
 /// The compiler wrapper of the MPI that the library was built with, set for a language.
 pub fn compiler(file: &str) -> Command {
     let mpicc = std::env::var("MPICC").unwrap_or("mpicc".into());
@@ -74,7 +96,14 @@ pub fn scratch(name: &str) -> PathBuf {
 pub fn program(file: &str) -> PathBuf {
     static COMPILED: Mutex<BTreeMap<String, Arc<OnceLock<String>>>> = Mutex::new(BTreeMap::new());
     let once = COMPILED.lock().unwrap().entry(file.to_owned()).or_default().clone();
-    once.get_or_init(|| run(compiler(file).arg("-o").arg(scratch(file)).args(flags("seamline"))));
+    once.get_or_init(|| {
+        let (mut command, package) = if file.ends_with(".f90") {
+            (fortran_compiler(file), "seamline-fortran")
+        } else {
+            (compiler(file), "seamline")
+        };
+        run(command.arg("-o").arg(scratch(file)).args(flags(package)))
+    });
     scratch(file)
 }
 

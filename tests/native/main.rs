@@ -1,5 +1,5 @@
-//! The C and C++ interfaces, through real jobs. The programs in `programs/` are compiled against an
-//! installation of this build in a scratch folder, as a user's would be.
+//! The C, C++ and Fortran interfaces, through real jobs. The programs in `programs/` are compiled
+//! against an installation of this build in a scratch folder, as a user's would be.
 
 mod amrex;
 mod errors;
