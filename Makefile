@@ -4,7 +4,7 @@ export CARGO_TARGET_DIR := $(if $(CARGO_TARGET_DIR),$(CARGO_TARGET_DIR),target)
 target := $(CARGO_TARGET_DIR)
 release = $$(cd "$(target)/release" && pwd)
 
-.PHONY: demo install lint test test-mpich test-pip bench
+.PHONY: demo install lint test test-mpich test-install bench
 .NOTPARALLEL:
 
 demo:
@@ -38,11 +38,12 @@ test-mpich:
 	@scripts/need build c++ fortran cmake
 	scripts/test-mpich
 
-# Installs the Python package from git, as a user would. That is a release build from nothing.
-test-pip:
+# Installs from git with pip and with Cargo, as users would. Those are release builds from nothing.
+test-install:
 	@scripts/need build
 	cargo build --workspace
 	SEAMLINE_TEST_PIP=1 scripts/test-python -k from_git
+	scripts/test-cargo
 
 bench:
 	@scripts/need build c++

@@ -26,7 +26,7 @@ def test_the_template_runs_from_the_wheel(tmp_path):
 
 def test_the_template_runs_from_git(tmp_path):
     if not os.environ.get("SEAMLINE_TEST_PIP"):
-        pytest.skip("it makes a release build from nothing: run `make test-pip`")
+        pytest.skip("it makes a release build from nothing: run `make test-install`")
     call(sys.executable, "-m", "venv", tmp_path / "venv")
     environment = {key: value for key, value in os.environ.items() if key != "CARGO_TARGET_DIR"}
     call(
