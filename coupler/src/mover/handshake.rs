@@ -1,5 +1,5 @@
 //! Turns plans into channels. Senders say where their values lie; receivers choose the routes and
-//! say where theirs go. Both then lower the same moves, and so agree on every chunk and segment.
+//! say where theirs go.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -7,14 +7,15 @@ use std::sync::Arc;
 
 use seamline_blocks::{DataType, Extent, Header, Mapping, Place, Rank, Storage};
 use seamline_case::LinkId;
-use seamline_mappings::{Action, Batches, Half, Move, Piece, Program, Segmenter};
+use seamline_mappings::{Action, Batches, Half, Piece};
 use serde::{Deserialize, Serialize};
 
-use super::route::{Ends, Route, Traffic};
-use super::shared::{Copy, Shared};
+use super::Exchange;
+use super::leg::{Leg, Line, copies, load, local, traffic};
+use super::route::{Ends, Route};
+use super::shared::Shared;
 use super::signal::{INBOX_BYTES, Signal, Spot};
-use super::stream::{Carrier, Load, Stream, segment_bytes};
-use super::{Exchange, Local};
+use super::stream::{Carrier, Stream};
 use crate::error::Result;
 use crate::net::{Net, Request, Scope, tag};
 
@@ -73,17 +74,6 @@ struct Note {
     lines: Vec<Line>,
 }
 
-/// One link in a note.
-#[derive(Serialize, Deserialize)]
-struct Line {
-    id: usize,
-    extent: Option<Extent>,
-    places: Vec<Place>,
-    buffered: bool,
-    /// The receiver's choice.
-    route: Option<Route>,
-}
-
 type Notes = BTreeMap<Rank, Vec<Note>>;
 
 /// Opens the channels of `orders`, together with all other ranks of the scope.
@@ -136,30 +126,6 @@ struct Contact<'a> {
 impl Cargo<'_> {
     fn port(&self, half: Half) -> Option<&Port<'_>> {
         if half == Half::Pack { self.source.as_ref() } else { self.target.as_ref() }
-    }
-}
-
-/// One link between two ranks, once both have spoken.
-struct Leg<'a> {
-    cargo: &'a Cargo<'a>,
-    port: &'a Port<'a>,
-    pieces: &'a [Piece],
-    source: &'a Line,
-    target: &'a Line,
-}
-
-impl Leg<'_> {
-    fn values(&self) -> usize {
-        let items: usize = self.pieces.iter().map(|piece| piece.items.len()).sum();
-        items * self.cargo.values.extras().iter().product::<usize>()
-    }
-
-    fn moves(&self) -> impl Iterator<Item = Move> {
-        let places = self.source.places.iter().zip(&self.target.places);
-        let moves = |(piece, (from, to)): (_, (&Place, &Place))| {
-            Move::of_piece(piece, &self.cargo.values, *from, *to)
-        };
-        self.pieces.iter().zip(places).flat_map(moves)
     }
 }
 
@@ -330,42 +296,4 @@ impl<'a> Side<'a> {
         let theirs = Spot(peer.map(theirs.inboxes.0)?, theirs.inboxes.1 + offset);
         Ok(Signal { mine: Spot(self.inboxes.clone(), mine.inboxes.1 + offset), theirs, peer })
     }
-}
-
-fn traffic(net: &Net, leg: &Leg<'_>, route: Route) -> Option<Traffic> {
-    let bytes = leg.values() * leg.cargo.types.0.size();
-    Some(Traffic { link: net.case.link_name(leg.cargo.link?), route, bytes })
-}
-
-fn local(leg: &Leg<'_>) -> Local {
-    let Cargo { source, types, action, .. } = leg.cargo;
-    let source = source.as_ref().expect("this rank is the sender too").storage.clone();
-    let target = leg.port.storage.clone();
-    let program = match Arc::ptr_eq(&source, &target) && target.extent().is_some() {
-        true => Program::within(types.1, leg.moves()),
-        false => Program::new(*types, leg.moves()),
-    };
-    Local { program, ends: [source, target], action: *action }
-}
-
-/// The copies that this rank can do on a one-copy route.
-fn copies(legs: &[Leg<'_>], half: Half, route: Route, signal: &Signal) -> Result<Vec<Copy>> {
-    let is_idle = matches!((route, half), (Route::Push, Half::Unpack) | (Route::Pull, Half::Pack));
-    let copy = |leg: &Leg<'_>| {
-        let theirs = if half == Half::Pack { leg.target } else { leg.source };
-        Ok(Copy {
-            program: Program::for_two(leg.cargo.types, leg.values(), leg.moves()),
-            action: leg.cargo.action,
-            mine: leg.port.storage.clone(),
-            theirs: signal.peer.map(theirs.extent.expect("the route maps it"))?,
-        })
-    };
-    legs.iter().filter(|_| !is_idle).map(copy).collect()
-}
-
-fn load(legs: &[Leg<'_>], half: Half, route: Route, buffered: bool) -> Load {
-    let mut segmenter = Segmenter::new(half, segment_bytes(route));
-    legs.iter().enumerate().for_each(|(n, leg)| segmenter.add(n, leg.cargo.types, leg.moves()));
-    let ends = legs.iter().map(|leg| (leg.port.storage.clone(), leg.cargo.action)).collect();
-    Load { half, segments: segmenter.finish(), ends, buffered }
 }

@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod handshake;
+mod leg;
 mod route;
 mod shared;
 mod signal;
