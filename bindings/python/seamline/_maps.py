@@ -70,6 +70,7 @@ def encode_donors(donors: Donors | Sequence[Donors], count: int) -> _native.Dono
     """The donor of each of `count` sites: that of the first entry which has one."""
     entries = donors if isinstance(donors, (list, tuple)) else [donors]
     rows, turns = np.full((count, 5), -1, np.int32), []
+    axes = 3
     for entry in reversed(entries):
         if not isinstance(entry, Donors):
             raise TypeError(f"a map gives Donors or a list of them, not {type(entry).__name__}")
@@ -81,12 +82,13 @@ def encode_donors(donors: Donors | Sequence[Donors], count: int) -> _native.Dono
                 raise ValueError(f"donors of shape {column.shape} were given for {count} sites")
         if np.any(where & (columns[0] < 0)):
             raise ValueError("the zone of a donor cannot be negative: leave it out with `where`")
+        axes = min(axes, len(entry.index))
         if entry.axes is not None:
             turns.append(list(entry.axes))
         turn = np.array(-1 if entry.axes is None else len(turns) - 1, np.int32)
         for target, column in zip(rows.T, (*columns, turn)):
             np.copyto(target, column, where=where)
-    return rows.tobytes(), turns, min((len(entry.index) for entry in entries), default=3)
+    return rows.tobytes(), turns, axes
 
 
 def _place(whose: str, index: Sequence[ArrayLike], zone: ArrayLike) -> list[NDArray[np.int32]]:
