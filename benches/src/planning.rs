@@ -14,7 +14,10 @@ pub const PATCHES_PER_AXIS: i32 = 64;
 const PATCH: i32 = 16;
 
 pub fn measure() -> Result<f64> {
-    Ok(results(pinned(std::env::current_exe()?).arg("--planning"))?["seamline"])
+    let mut command = pinned(std::env::current_exe()?);
+    // The peer keeps freed memory too, so neither pays for page faults after its first plan.
+    command.env("MALLOC_MMAP_MAX_", "0").env("MALLOC_TRIM_THRESHOLD_", "4000000000");
+    Ok(results(command.arg("--planning"))?["seamline"])
 }
 
 fn end(shift: i32) -> Result<End> {

@@ -129,8 +129,13 @@ fn ghost_row(
     patch: usize,
     components: usize,
 ) -> Result<f64> {
-    let theirs = amrex(&format!("ghosts {ni} {nj} {nk} {patch} {} {components}", ghosts::GHOSTS))?;
-    let ours = ghosts::measure(shape, patch, components)?;
+    let arguments = format!("ghosts {ni} {nj} {nk} {patch} {} {components}", ghosts::GHOSTS);
+    // These are separate programs, which a shared machine slows unevenly: each keeps its best.
+    let (mut theirs, mut ours) = (f64::INFINITY, f64::INFINITY);
+    for _ in 0..2 {
+        theirs = theirs.min(amrex(&arguments)?);
+        ours = ours.min(ghosts::measure(shape, patch, components)?);
+    }
     let workload = format!("ghosts of {} x {components}, patches of {patch}", size(shape));
     row(id, &workload, "AMReX", (theirs, ours), Some(1.0).filter(|_| !id.is_empty()));
     Ok(theirs / ours)
@@ -173,6 +178,11 @@ fn c7() -> Result<()> {
             Some(target),
         );
         row("", "the same, with ids in another order", "preCICE", (theirs, ours(true)?), None);
+        let times = (
+            points::precice(count, true)?,
+            points::measure(&python("languages/points.py")?, count, false)?,
+        );
+        row("C7", &format!("{name} points both ways, from Python"), "pyprecice", times, Some(10.0));
     }
     Ok(())
 }
@@ -258,22 +268,13 @@ fn loop_rows() -> Result<()> {
     Ok(())
 }
 
-/// C7 from Python, and then a table of its own: C1 and C2 from each language, against Rust.
+/// The command of a Python solver.
+fn python(script: &str) -> Result<String> {
+    Ok(format!("[{:?}, {:?}]", beside("../venv-release/bin/python")?, source(script)))
+}
+
+/// A table of its own: C1 and C2 from each language, against Rust.
 fn languages() -> Result<()> {
-    let python = |script| {
-        Ok::<_, anyhow::Error>(format!(
-            "[{:?}, {:?}]",
-            beside("../venv-release/bin/python")?,
-            source(script)
-        ))
-    };
-    for (count, name) in POINTS {
-        let times = (
-            points::precice(count, true)?,
-            points::measure(&python("languages/points.py")?, count, false)?,
-        );
-        row("C7", &format!("{name} points both ways, from Python"), "pyprecice", times, Some(10.0));
-    }
     let mut commands = vec!["[BENCH, '--exchange']".to_owned()];
     for language in ["c", "cpp", "fortran"] {
         commands.push(format!("[{:?}]", beside(&format!("../languages/exchange-{language}"))?));
@@ -288,7 +289,7 @@ fn languages() -> Result<()> {
                 Workload { owned: [owned; 2], with_peers: false, ..Workload::of([n; 3]) };
             // These are separate jobs, which a shared machine slows unevenly: each keeps its best.
             let mut best = vec![f64::INFINITY; commands.len()];
-            for language in (0..commands.len()).cycle().take(3 * commands.len()) {
+            for language in (0..commands.len()).cycle().take(5 * commands.len()) {
                 best[language] =
                     best[language].min(workload.measure_with(&commands[language])?["seamline"]);
             }

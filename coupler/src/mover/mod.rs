@@ -6,6 +6,7 @@
 
 mod handshake;
 mod leg;
+mod pace;
 mod route;
 mod shared;
 mod signal;

@@ -6,20 +6,24 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use seamline_blocks::{Rank, Storage};
 use seamline_case::LinkId;
 use seamline_mappings::{Action, Half, Segment, Start, copy_past_caches};
 
+use super::pace::Pace;
 use super::route::Route;
 use super::signal::{Signal, Spot};
 use crate::net::{Net, Poll, Request};
 
-/// How many segments are under way at once, unless the sender must take a whole copy.
-const DEPTH: usize = 8;
+/// How many segments are under way at once, unless the sender must take a whole copy. A full ring
+/// is larger than a core's own cache, so that the receiver finds its lines in the shared one.
+fn depth(route: Route) -> usize {
+    if route == Route::Ring { 32 } else { 8 }
+}
 
-/// From this size on a segment goes into a ring past the caches. Ordinary stores would have to win
-/// each line back from the receiver, which is several times slower between dies or sockets.
+/// From this size on a segment may go into a ring past the caches.
 const STREAMED_BYTES: usize = 8 << 10;
 
 /// The most bytes in a segment. A ring's is packed in a core's cache; a message outweighs its latency.
@@ -54,6 +58,7 @@ pub(super) struct Stream {
     buffer_bytes: usize,
     /// Where a ring's sender packs a segment before it streams it.
     scratch: Vec<u64>,
+    pace: Pace,
     /// Counts of segments over all rounds: packed or unpacked, asked of MPI, and due.
     done: u64,
     asked: u64,
@@ -66,7 +71,7 @@ impl Load {
         let holds_all = self.buffered && (route == Route::Ring || self.half == Half::Pack);
         let largest = self.segments.iter().map(|segment| segment.bytes).max().unwrap_or(0);
         (
-            self.segments.len().min(if holds_all { usize::MAX } else { DEPTH }),
+            self.segments.len().min(if holds_all { usize::MAX } else { depth(route) }),
             largest.next_multiple_of(128),
         )
     }
@@ -79,7 +84,19 @@ impl Stream {
         let idle = Poll::Idle { link, peer: Some(peer), on_mpi };
         let streams = !on_mpi && load.half == Half::Pack && buffer_bytes >= STREAMED_BYTES;
         let scratch = vec![0; if streams { buffer_bytes / 8 } else { 0 }];
-        Self { load, carrier, peer, idle, depth, buffer_bytes, scratch, done: 0, asked: 0, due: 0 }
+        Self {
+            load,
+            carrier,
+            peer,
+            idle,
+            depth,
+            buffer_bytes,
+            scratch,
+            pace: Pace::default(),
+            done: 0,
+            asked: 0,
+            due: 0,
+        }
     }
 
     pub fn begin(&mut self) {
@@ -111,7 +128,8 @@ impl Stream {
             return false;
         }
         let (bytes, buffer) = (self.segment(next).bytes, self.buffer(next));
-        let streams = !self.scratch.is_empty() && bytes >= STREAMED_BYTES;
+        let began = (!self.scratch.is_empty()).then(Instant::now);
+        let streams = began.is_some() && bytes >= STREAMED_BYTES && !self.pace.is_cached();
         let packed = if streams { self.scratch.as_mut_ptr().cast() } else { buffer };
         let in_place = if streams { self.in_field(next) } else { self.in_place(next) };
         let data = in_place.unwrap_or_else(|| self.convey(next, packed, net));
@@ -126,6 +144,12 @@ impl Stream {
                 // SAFETY: the buffer is not reused before its request is done, a field is sent in
                 // place only if the exchange waits for that, and a stream that fails is leaked.
                 requests[slot] = unsafe { net.job.start_send(data, bytes, self.peer, *tag, false) };
+            }
+        }
+        if let Some(began) = began {
+            self.pace.add(began.elapsed());
+            if self.done == self.due {
+                self.pace.end_round();
             }
         }
         true
