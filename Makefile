@@ -27,6 +27,7 @@ lint:
 
 test: lint
 	@scripts/need c++ fortran cmake
+	@scripts/need mpich || echo "could not install MPICH, so its tests will be skipped" >&2
 	@! command -v micromamba >/dev/null || benches/peers/install.sh amrex || \
 		echo "could not install AMReX, so its test may be skipped" >&2
 	cargo build --workspace
@@ -46,7 +47,7 @@ test-install:
 	scripts/test-cargo
 
 bench:
-	@scripts/need build c++
+	@scripts/need build c++ fortran
 	benches/peers/install.sh
 	cargo build --release --workspace
 	benches/languages/build.sh
