@@ -3,6 +3,8 @@
 
 mod family;
 mod graph;
+#[allow(dead_code)]
+mod history;
 mod last_words;
 mod launch;
 mod new;
