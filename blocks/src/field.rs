@@ -170,6 +170,11 @@ impl AnyField {
         self.lend(intent, true)
     }
 
+    /// Whether no `read()` or `write()` that is still open stands in the way of such an access.
+    pub fn is_free_for(&self, intent: Intent) -> bool {
+        self.borrow(intent, true).is_ok()
+    }
+
     pub(crate) fn lend(&self, intent: Intent, by_mover: bool) -> Result<Loan> {
         if intent == Intent::Write && self.header.read_only {
             return Err(self.header.error("is read-only"));

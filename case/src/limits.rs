@@ -1,4 +1,4 @@
-//! The largest case that Seamline accepts.
+//! The largest case and run that Seamline accepts.
 //! Each limit lies far above real use, so that passing one means a mistake.
 
 /// Bytes in a case file.
@@ -15,3 +15,9 @@ pub const THREADS: usize = 4_096;
 pub const WINDOWS: u64 = 1_000_000_000_000;
 /// Bytes in the name of a block.
 pub const BLOCK_NAME: usize = 64;
+/// Names that one block reports values under.
+pub const REPORTED: usize = 1_000;
+/// Bytes in such a name.
+pub const REPORTED_NAME: usize = 256;
+/// Bytes of fields in one read or one command of a client.
+pub const STEERED_BYTES: u64 = 16 << 30;

@@ -2,6 +2,7 @@
 //! Names are resolved, lists of fields are expanded, and defaults are filled in.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -34,6 +35,13 @@ pub struct Run {
     pub build: Vec<String>,
     /// The folder in which to record what each link brings from another block.
     pub record: Option<PathBuf>,
+}
+
+impl Run {
+    /// The time at which `windows` windows are over.
+    pub fn time_after(&self, windows: u64) -> f64 {
+        self.start + windows as f64 * self.window
+    }
 }
 
 /// The `[alone]` table: one block runs, and something else stands in for its partners.
@@ -83,6 +91,21 @@ pub enum Param {
     Text(String),
     /// A list of parameters.
     List(Vec<Param>),
+}
+
+/// As a case file would give it.
+impl fmt::Display for Param {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool(value) => value.fmt(f),
+            Self::Integer(value) => value.fmt(f),
+            Self::Float(value) => write!(f, "{value:?}"),
+            Self::Text(value) => write!(f, "{value:?}"),
+            Self::List(items) => {
+                write!(f, "[{}]", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
+            }
+        }
+    }
 }
 
 /// One end of a link.
@@ -165,6 +188,17 @@ pub enum Timing {
     Fresh,
     /// What the last `exchange` call with the link's name brought.
     Manual,
+}
+
+impl Timing {
+    /// Its word in the case file.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lagged => "lagged",
+            Self::Fresh => "fresh",
+            Self::Manual => "manual",
+        }
+    }
 }
 
 /// What a link sends when its source takes sub-steps.

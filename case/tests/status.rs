@@ -9,7 +9,7 @@ use seamline_case::{BlockId, LinkId};
 #[test]
 fn the_watcher_sees_the_state() {
     let watch = Watch::new().unwrap();
-    let page = Page::open(&watch.address());
+    let page = Page::open(&watch.address()).unwrap();
     assert!(page.is_watched());
     assert_eq!((watch.state(), watch.failure()), (State::default(), None));
 
@@ -18,7 +18,8 @@ fn the_watcher_sees_the_state() {
     let known = Wait { link: Some(LinkId(19_999)), block: Some(BlockId(0)), rank: Some(100_000) };
     for (wait, waits) in [known, known, Wait::default()].into_iter().zip(1..) {
         page.wait(wait);
-        let state = State { stage: Some(Stage::Running), window: 7, wait: Some(wait), waits };
+        let state =
+            State { stage: Some(Stage::Running), window: 7, wait: Some(wait), hold: None, waits };
         assert_eq!(watch.state(), state);
     }
     page.resume();
@@ -28,7 +29,7 @@ fn the_watcher_sees_the_state() {
 #[test]
 fn the_first_failure_stays_and_is_cut_between_characters() {
     let watch = Watch::new().unwrap();
-    let page = Page::open(&watch.address());
+    let page = Page::open(&watch.address()).unwrap();
     page.fail(Cause::Own, &"─".repeat(MESSAGE_BYTES));
     page.fail(Cause::Partner, "later");
     let failure = watch.failure().unwrap();
@@ -39,7 +40,7 @@ fn the_first_failure_stays_and_is_cut_between_characters() {
 fn a_stale_address_gives_a_private_page() {
     let other = tempfile::tempfile().unwrap();
     for address in [String::new(), "junk".into(), format!("self:{}", other.as_raw_fd())] {
-        let page = Page::open(&address);
+        let page = Page::open(&address).unwrap();
         page.fail(Cause::Own, "unheard");
         assert!(!page.is_watched());
     }

@@ -29,6 +29,11 @@ impl Clock {
         self.done < self.windows
     }
 
+    /// Makes the windows that are over the whole run.
+    pub fn end_here(&mut self) {
+        self.windows = self.done;
+    }
+
     /// The time at which `windows` windows are over.
     pub fn time_after(&self, windows: u64) -> f64 {
         self.start + windows as f64 * self.window

@@ -52,7 +52,7 @@ impl Block {
         self.custom_transfer(name, CustomTransfer { types: None, apply: Box::new(function) })
     }
 
-    /// Has `check` called at least every 10 ms of a long wait. Its error ends the wait and the run.
+    /// Has `check` called at least every 0.1 s of a long wait. Its error ends the wait and the run.
     pub fn while_waiting(&self, check: impl Fn() -> Result<()> + 'static) {
         self.session.net.interrupt.replace(Some(Box::new(check)));
     }

@@ -33,6 +33,7 @@ mod params;
 mod points_builder;
 mod registry;
 mod session;
+mod steering;
 mod steps;
 
 pub use block::{Block, join, join_with};

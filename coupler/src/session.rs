@@ -2,7 +2,6 @@
 //! An error in a step that other ranks depend on ends the session, and tells them.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use mpi::topology::SimpleCommunicator;
@@ -13,8 +12,11 @@ use crate::clock::Clock;
 use crate::error::{Error, Result};
 use crate::ghosts::Surroundings;
 use crate::links::Links;
-use crate::net::Net;
+use crate::mover::{Flow, Traffic};
+use crate::net::{Doing, Net};
+use crate::params::Params;
 use crate::registry::Registry;
+use crate::steering::{Passage, Steering};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum State {
@@ -38,26 +40,28 @@ pub(crate) struct Session {
     is_busy: Cell<bool>,
     /// Room for the integers of a reduction.
     pub scratch: RefCell<Vec<i64>>,
-    /// The names of the parameters that the solver has asked for.
-    pub asked: RefCell<BTreeSet<String>>,
+    pub params: RefCell<Params>,
+    /// Present if the job has a hub.
+    pub steering: RefCell<Option<Steering>>,
 }
 
 impl Session {
     pub fn join(given: Option<&SimpleCommunicator>) -> Result<Self> {
-        let page = Rc::new(Page::from_env());
+        let page = Rc::new(Page::from_env()?);
         let case = Case::from_env().map_err(Error::from);
         let net = case.and_then(|(case, block)| Net::join(case, block, given, page.clone()));
         let net = net.inspect_err(|error| page.fail(error.cause, &error.to_string()))?;
         if net.case.is_implied() && net.rank.0 == 0 {
-            let end = Clock::new(&net.case.run).time_after(net.case.run.windows);
+            let end = net.case.run.time_after(net.case.run.windows);
             eprintln!(
                 "seamline: {CASE_VAR} is not set, so this program runs alone, with no links, until t = {end}"
             );
         }
         let clock = Cell::new(Clock::new(&net.case.run));
-        let (registry, surroundings, links, is_busy, scratch, asked, step_began) =
+        let (registry, surroundings, links, is_busy, scratch, steering, step_began) =
             Default::default();
-        Ok(Self {
+        let session = Self {
+            params: RefCell::new(Params::new(&net.case.blocks[net.block.0].params)),
             net,
             clock,
             registry,
@@ -66,9 +70,11 @@ impl Session {
             state: Cell::new(State::Registering),
             is_busy,
             scratch,
-            asked,
+            steering,
             step_began,
-        })
+        };
+        session.steering.replace(session.together(|| Steering::attach(&session.net))?);
+        Ok(session)
     }
 
     pub fn has_started(&self) -> bool {
@@ -100,6 +106,8 @@ impl Session {
         if !matches!(self.state.get(), State::Failed | State::Finished) {
             self.state.set(State::Failed);
             self.net.page.fail(cause, message);
+            // Its agent's last news holds the failure, and must leave before others end the job.
+            drop(self.steering.try_borrow_mut().map(|mut steering| steering.take()));
             self.net.announce_failure();
         }
     }
@@ -125,13 +133,37 @@ impl Session {
             let (mut links, surroundings) = Links::connect(&self.net, &self.registry)?;
             self.surroundings.replace(surroundings);
             links.begin(&self.net, &clock)?;
+            self.steering.borrow_mut().iter_mut().try_for_each(|its| its.begin(self, &links))?;
+            self.cross(&mut links)?;
             self.links.replace(links);
             Ok(())
         })?;
         self.state.set(State::Running);
-        self.net.page.set_window(1);
-        self.net.page.set_stage(Stage::Running);
         Ok(())
+    }
+
+    /// Goes from one window to the next. At the boundary, every link of the one has fired and none
+    /// of the other, so that is where the whole job can stand still.
+    #[inline]
+    fn cross(&self, links: &mut Links) -> Result<()> {
+        let (net, mut clock, mut steering) =
+            (&self.net, self.clock.get(), self.steering.borrow_mut());
+        if let Some(steering) = &mut *steering
+            && steering.pass(self, clock.done)? == Passage::Stops
+        {
+            clock.end_here();
+            self.clock.set(clock);
+        }
+        if !clock.is_running() {
+            net.page.set_stage(Stage::Over);
+            return steering.iter_mut().try_for_each(|steering| steering.end(net));
+        }
+        drop(steering);
+        net.page.set_window(clock.done + 1);
+        if clock.done == 0 {
+            net.page.set_stage(Stage::Running);
+        }
+        links.open_window(net, &clock)
     }
 
     pub fn advance(&self, dt: f64) -> Result<()> {
@@ -142,17 +174,15 @@ impl Session {
             let mut links = self.links.borrow_mut();
             self.registry.borrow_mut().stamp(clock.time());
             links.sample(&self.net, dt / clock.window)?;
-            if ends_window {
-                links.end_window(&self.net, &clock)?;
-                match clock.is_running() {
-                    true => self.net.page.set_window(clock.done + 1),
-                    false => self.net.page.set_stage(Stage::Over),
-                }
+            if !ends_window {
+                self.clock.set(clock);
+                return Ok(());
             }
-            Ok(())
-        })?;
-        self.clock.set(clock);
-        Ok(())
+            self.net.meter.mark(Doing::Computing);
+            links.end_window(&self.net, &clock)?;
+            self.clock.set(clock);
+            self.cross(&mut links)
+        })
     }
 
     /// Starts or finishes the manual links of one name.
@@ -167,8 +197,16 @@ impl Session {
         })
     }
 
-    pub fn traffic(&self) -> Vec<crate::Traffic> {
-        self.links.try_borrow().map(|links| links.traffic()).unwrap_or_default()
+    pub fn traffic(&self) -> Vec<Traffic> {
+        let traffic = |&Flow { link, route, bytes, .. }: &Flow| Traffic {
+            link: self.net.case.link_name(link),
+            route,
+            bytes,
+        };
+        self.links
+            .try_borrow()
+            .map(|links| links.arrivals().map(traffic).collect())
+            .unwrap_or_default()
     }
 
     /// Leaves the job: in good order after the last window, and otherwise as a failure.
@@ -188,7 +226,11 @@ impl Session {
             self.fail(Cause::LeftEarly, &message);
             return Err(Error::new(message));
         }
-        self.together(|| self.links.borrow_mut().close(net))?;
+        self.together(|| {
+            self.links.borrow_mut().close(net)?;
+            self.steering.borrow_mut().iter_mut().try_for_each(|steering| steering.close(net))
+        })?;
+        self.steering.take();
         crate::params::warn_of_misspelt(self);
         self.state.set(State::Finished);
         // Custom maps and transfers may hold fields, which hold the session.

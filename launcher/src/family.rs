@@ -18,6 +18,7 @@ use std::{env, fmt, fs};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
+use seamline_case::status::process_state;
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGCHLD, SIGINT, SIGTERM};
 use signal_hook::low_level::{pipe, signal_name};
@@ -154,7 +155,8 @@ impl Family {
         let own = process::getpid().as_raw_pid();
         let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
         let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        let children = pids.filter(|&pid| stat(pid).is_some_and(|(_, parent)| parent == own));
+        let children =
+            pids.filter(|&pid| process_state(pid).is_some_and(|(_, parent)| parent == own));
         for child in children.filter_map(|pid| Pid::from_raw(pid as i32)) {
             if kill {
                 let _ = process::kill_process(child, Signal::KILL);
@@ -163,17 +165,4 @@ impl Family {
             }
         }
     }
-}
-
-/// Whether a process stands still by a signal or under a debugger.
-pub fn is_stopped(pid: u32) -> bool {
-    matches!(stat(pid), Some(('T' | 't', _)))
-}
-
-/// The state of a process and the id of its parent.
-fn stat(pid: u32) -> Option<(char, i32)> {
-    let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
-    let mut fields = text.rsplit_once(')')?.1.split_whitespace();
-    Some((fields.next()?.parse().ok()?, fields.next()?.parse().ok()?))
 }

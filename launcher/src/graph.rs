@@ -112,11 +112,6 @@ fn edge(link: &Link) -> [String; 2] {
 
 /// The timing of a link, and whatever else differs from the defaults.
 fn manner(link: &Link) -> String {
-    let timing = match link.timing {
-        Timing::Lagged => "lagged",
-        Timing::Fresh => "fresh",
-        Timing::Manual => "manual",
-    };
     let map = match &link.map {
         Map::Same => None,
         Map::Index(_) => Some("index map".into()),
@@ -132,6 +127,6 @@ fn manner(link: &Link) -> String {
     };
     let mean = (link.time == Some(Time::Mean)).then(|| "mean".into());
     let late = (!link.initial).then(|| "not at the start".into());
-    let parts = [Some(timing.to_owned()), map, transfer, mean, late];
+    let parts = [Some(link.timing.name().to_owned()), map, transfer, mean, late];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
+use seamline_case::status::Sign;
+
 use crate::wire::Event;
 
 const KEPT_EVENTS: usize = 64;
@@ -24,7 +26,8 @@ pub struct LastWords {
 impl LastWords {
     /// Notes an event that was sent.
     pub fn push(&mut self, event: Event) {
-        if matches!(event, Event::Output(..) | Event::Failed(_) | Event::Exited { .. }) {
+        if matches!(event, Event::Output(..) | Event::Sign(Sign::Failed(_)) | Event::Exited { .. })
+        {
             self.spoke = Some(Instant::now());
         }
         if self.events.len() == KEPT_EVENTS {

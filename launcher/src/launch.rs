@@ -8,6 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use seamline_case::status::PAGE_VAR;
 use seamline_case::{BLOCK_VAR, Block, CASE_VAR, Case, SET_VAR};
+use seamline_proto::{Address, HUB_VAR};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -30,7 +31,12 @@ pub struct Program {
 }
 
 impl Launch {
-    pub fn new(case: &Case, overrides: &[String], bind: bool) -> Result<Self> {
+    pub fn new(
+        case: &Case,
+        overrides: &[String],
+        hub: Option<&Address>,
+        bind: bool,
+    ) -> Result<Self> {
         // Open MPI does not carry the environment to other nodes, and Seamline's settings must be
         // the same on every rank.
         let mut shared: BTreeMap<_, _> = env::vars_os()
@@ -39,6 +45,10 @@ impl Launch {
             .collect();
         shared.insert(CASE_VAR.into(), utf8(case.path())?);
         shared.insert(SET_VAR.into(), overrides.join("\n"));
+        shared.insert(
+            HUB_VAR.into(),
+            hub.map(serde_json::to_string).transpose()?.unwrap_or_default(),
+        );
         let program = |block: &Block| {
             let mut env = shared.clone();
             env.insert(BLOCK_VAR.into(), block.name.clone());

@@ -5,6 +5,7 @@ mod family;
 mod graph;
 #[allow(dead_code)]
 mod history;
+mod hub;
 mod last_words;
 mod launch;
 mod new;
@@ -39,6 +40,13 @@ enum Command {
         case: CaseArgs,
         #[command(flatten)]
         options: run::Options,
+    },
+    /// Be the hub of a job that your own mpiexec line starts afterwards
+    Serve {
+        #[command(flatten)]
+        case: CaseArgs,
+        #[command(flatten)]
+        options: hub::Options,
     },
     /// Check a case without running it
     Check {
@@ -118,6 +126,7 @@ fn main() -> ExitCode {
 fn execute(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run { case, options } => run::run(&case.load()?, &case.overrides()?, &options),
+        Command::Serve { case, options } => run::serve(&case.load()?, &case.overrides()?, &options),
         Command::Check { case: arguments } => {
             let case = arguments.load()?;
             programs::warn_of_missing(&case);

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use seamline_case::status::{Failure, State};
+use seamline_case::status::Sign;
 use serde::{Deserialize, Serialize};
 
 use crate::family::Ending;
@@ -33,12 +33,8 @@ pub enum Event {
     Started { host: String },
     /// The solver wrote these bytes.
     Output(Stream, Vec<u8>),
-    /// Its page has changed.
-    State(State),
-    /// It has spent one more second in the same wait, and no debugger holds it.
-    StillWaiting,
-    /// It gave up.
-    Failed(Failure),
+    /// Its page shows this.
+    Sign(Sign),
     /// It ended without being told to, at this time.
     Exited { ending: Ending, at: u64 },
 }

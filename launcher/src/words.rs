@@ -40,6 +40,14 @@ pub fn duration(time: Duration) -> String {
     }
 }
 
+/// `after window 10`.
+pub fn boundary(windows: u64) -> String {
+    match windows {
+        0 => "before the first window".into(),
+        _ => format!("after window {windows}"),
+    }
+}
+
 /// The size of a case in one line.
 pub fn summary(case: &Case) -> String {
     format!(

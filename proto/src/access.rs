@@ -27,6 +27,8 @@ pub struct Address {
     pub serves: bool,
     /// Whether the job must not run without it, since it starts paused or replays a journal.
     pub is_needed: bool,
+    /// Whether it replays one, so that the job must not go on without it either.
+    pub replays: bool,
 }
 
 /// The certificate and the tokens of a run directory. A copy for someone who only watches has
@@ -55,7 +57,10 @@ fn read<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
     let text = fs::read_to_string(path).map_err(|cause| named(cause.kind(), cause.to_string()))?;
     // The parser's own message may quote the file, and so a secret.
     serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|cause| {
-        named(io::ErrorKind::InvalidData, format!("not as Seamline wrote it, at line {}", cause.line()))
+        named(
+            io::ErrorKind::InvalidData,
+            format!("not as Seamline wrote it, at line {}", cause.line()),
+        )
     })
 }
 

@@ -5,7 +5,7 @@ use seamline_case::Param;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::v1::value::Kind;
-use crate::v1::{Array, DataType, State, Value, ValueList};
+use crate::v1::{Array, DataType, State, SubscribeRequest, Update, Value, ValueList};
 
 pub(crate) fn to_name<E, S>(number: &i32, serializer: S) -> Result<S::Ok, S::Error>
 where
@@ -79,6 +79,20 @@ impl Array {
     pub fn bytes(&self) -> Option<u64> {
         let size = self.data_type().known()?.size() as u64;
         self.shape.iter().try_fold(size, |bytes, &extent| bytes.checked_mul(extent))
+    }
+}
+
+impl SubscribeRequest {
+    /// The part of an update that was asked for, if there is any.
+    pub fn filter(&self, mut update: Update) -> Option<Update> {
+        let is_named =
+            |full: &str, name: &String| full == name || full.split('.').next() == Some(name);
+        update.series.retain(|series| {
+            !self.no_values
+                && (self.names.is_empty()
+                    || self.names.iter().any(|name| is_named(&series.name, name)))
+        });
+        (!update.series.is_empty() || !update.events.is_empty()).then_some(update)
     }
 }
 

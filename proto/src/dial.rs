@@ -48,15 +48,18 @@ impl Door {
     /// Connects. The error names the address and the deepest cause.
     pub async fn open(&self) -> io::Result<Connection> {
         let attempt = tokio::time::timeout(PATIENCE, self.connect()).await;
-        attempt.unwrap_or_else(|_| Err(format!("no answer in {PATIENCE:?}").into())).map_err(|error| {
-            let causes = std::iter::successors(Some(&*error as &dyn Error), |&error| error.source());
-            let cause = causes.last().expect("an error is its own first cause");
-            let address = match self {
-                Self::Local(socket) => socket.display().to_string(),
-                Self::Tls(address, _) => address.clone(),
-            };
-            io::Error::other(format!("cannot reach the hub at {address}: {cause}"))
-        })
+        attempt.unwrap_or_else(|_| Err(format!("no answer in {PATIENCE:?}").into())).map_err(
+            |error| {
+                let causes =
+                    std::iter::successors(Some(&*error as &dyn Error), |&error| error.source());
+                let cause = causes.last().expect("an error is its own first cause");
+                let address = match self {
+                    Self::Local(socket) => socket.display().to_string(),
+                    Self::Tls(address, _) => address.clone(),
+                };
+                io::Error::other(format!("cannot reach the hub at {address}: {cause}"))
+            },
+        )
     }
 
     async fn connect(&self) -> Result<Connection, Box<dyn Error + Send + Sync>> {

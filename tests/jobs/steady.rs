@@ -1,17 +1,19 @@
-//! A steady window allocates nothing, on any route. This test program counts its allocations.
-//! MPI's own do not pass through the counter.
+//! A steady window allocates nothing, on any route. This test program counts the allocations of
+//! the solver's thread. MPI's own do not pass through the counter.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use seamline::{Max, Route, Sum, View, ViewMut, parallel_for};
 use seamline_tests::solver;
 
 use crate::kit::{case, on_both_routes, own_arrays};
 
-static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
 
 struct Counting;
 
@@ -21,7 +23,7 @@ static ALLOCATOR: Counting = Counting;
 // SAFETY: every call goes on to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(1, Relaxed);
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         // SAFETY: by the caller's promise.
         unsafe { System.alloc(layout) }
     }
@@ -49,15 +51,15 @@ fn a_steady_window_allocates_nothing() {
         let mut warm = 0;
         for step in block.steps(0.5) {
             if step?.window == 2 {
-                warm = ALLOCATIONS.load(Relaxed);
+                warm = ALLOCATIONS.get();
             }
             parallel_for(u.write()?, |tile, mut u| u[tile.cells.lo] += 1.0)?;
             u.fill_ghosts()?;
             block.exchange(block.name())?;
             block.reduce(u.read()?, |at, u| (Sum(u[at]), Max(u[at])))?;
-            u.sum()?;
+            block.report("sum", u.sum()? + block.param_or("absent", 0.0)?)?;
         }
-        assert_eq!(ALLOCATIONS.load(Relaxed) - warm, 0);
+        assert_eq!(ALLOCATIONS.get() - warm, 0);
 
         let routes: BTreeSet<_> = block.traffic().iter().map(|traffic| traffic.route).collect();
         let due: &[_] = match std::env::var("SEAMLINE_ROUTE").as_deref() {

@@ -3,11 +3,13 @@
 //! A test is its own solver: it opens with [`solver`], and a case names it as `command = SOLVER`.
 //! In a rank that call runs the solver and exits; in the test itself it does nothing.
 
+mod live;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+pub use live::Live;
 use seamline::{Block, Result};
 use tempfile::TempDir;
 
@@ -99,41 +101,33 @@ impl Job {
         self
     }
 
+    /// Adds options to `seamline run`.
+    pub fn options(mut self, options: &[&str]) -> Self {
+        self.command.args(options);
+        self
+    }
+
+    /// Starts the job, and returns while it runs.
+    pub fn start(mut self) -> Live {
+        self.command.arg("--").arg(&self.case);
+        Live::start(self.command, self.folder)
+    }
+
     /// Runs the job to its end.
-    pub fn run(mut self) -> Outcome {
-        // One job at a time, so that each test's time limits mean something.
-        static MACHINE: Mutex<()> = Mutex::new(());
-        let _turn = MACHINE.lock();
-        let start = Instant::now();
-        let output = self.command.arg(&self.case).output().expect("`timeout` runs");
-        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        assert_ne!(output.status.code(), Some(124), "the job hung:\n{text}");
-        assert_ne!(output.status.code(), Some(127), "run `cargo build --workspace` first:\n{text}");
-        Outcome {
-            success: output.status.success(),
-            text,
-            elapsed: start.elapsed(),
-            folder: self.folder,
-        }
+    pub fn run(self) -> Outcome {
+        self.start().wait()
     }
 
     /// Runs the job, which must succeed.
     #[track_caller]
     pub fn succeeds(self) -> Outcome {
-        let outcome = self.run();
-        assert!(outcome.success, "the job failed:\n{}", outcome.text);
-        outcome
+        self.start().succeeds()
     }
 
     /// Runs the job, which must fail and print each of `words`.
     #[track_caller]
     pub fn fails_with(self, words: &[&str]) -> Outcome {
-        let outcome = self.run();
-        assert!(!outcome.success, "the job succeeded:\n{}", outcome.text);
-        for words in words {
-            assert!(outcome.text.contains(words), "{words:?} is missing from:\n{}", outcome.text);
-        }
-        outcome
+        self.start().fails_with(words)
     }
 }
 

@@ -65,7 +65,7 @@ pub extern "C" fn seamline_param_count(block: seamline_block) -> i64 {
 #[unsafe(no_mangle)]
 pub extern "C" fn seamline_param_name(block: seamline_block, number: i64) -> *const c_char {
     query("seamline_param_name", null(), || {
-        Ok(lasting(item(&Vec::from_iter(block.get()?.params().keys()), number, "parameters")?))
+        Ok(lasting(item(&Vec::from_iter(block.get()?.params().into_keys()), number, "parameters")?))
     })
 }
 

@@ -154,7 +154,7 @@ impl Block {
 
     fn traffic(&self) -> PyResult<Vec<(String, String, usize)>> {
         let all = self.open()?.traffic().into_iter();
-        Ok(all.map(|t| (t.link, format!("{:?}", t.route).to_lowercase(), t.bytes)).collect())
+        Ok(all.map(|t| (t.link, t.route.to_string(), t.bytes)).collect())
     }
 
     /// Fails the run. After the block has finished, this only keeps the process from waiting in MPI.

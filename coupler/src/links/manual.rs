@@ -4,7 +4,7 @@ use seamline_case::{Link, LinkId, Timing};
 
 use super::Links;
 use crate::error::{Error, Result, suggest};
-use crate::net::Net;
+use crate::net::{Doing, Net};
 
 /// The manual links of one name.
 #[derive(Default)]
@@ -34,10 +34,13 @@ impl Links {
         let manual = self.manual.get_mut(name).expect("its turn was checked");
         manual.is_started = is_start;
         manual.exchanges += u64::from(is_start);
+        net.meter.mark(Doing::Computing);
         match is_start {
-            true => self.stages[manual.stage].post(net, &mut self.ends),
-            false => self.stages[manual.stage].complete(net, &mut self.ends, now),
+            true => self.stages[manual.stage].post(net, &mut self.ends)?,
+            false => self.stages[manual.stage].complete(net, &mut self.ends, now)?,
         }
+        net.meter.mark(if is_start { Doing::Posting } else { Doing::Exchanging }(manual.stage));
+        Ok(())
     }
 
     /// A receiver that missed one exchange has had stale values since, and no wait would show it.

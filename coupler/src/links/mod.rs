@@ -21,6 +21,7 @@ pub(crate) use delivery::{Delivery, typed_transfer};
 pub(crate) use inlet::target_port;
 pub(crate) use outlet::source_port;
 use seamline_blocks::Loan;
+use seamline_case::LinkId;
 pub(crate) use wiring::plan;
 
 use self::inlet::Inlet;
@@ -31,8 +32,8 @@ use self::stage::Stage;
 use self::stand_in::StandIn;
 use crate::clock::Clock;
 use crate::error::{Error, Result};
-use crate::mover::Traffic;
-use crate::net::Net;
+use crate::mover::Flow;
+use crate::net::{Doing, Net};
 use crate::registry::CustomTransfer;
 
 /// This rank's ends of its block's links, by link.
@@ -75,7 +76,7 @@ pub(crate) struct Links {
 }
 
 impl Links {
-    /// Fires the initial exchanges, and then waits for the first window's fresh links.
+    /// Fires the initial exchanges.
     pub fn begin(&mut self, net: &Net, clock: &Clock) -> Result<()> {
         for &stage in &self.initial {
             // A mean starts as the value itself, which an earlier stage may have brought.
@@ -85,7 +86,7 @@ impl Links {
             self.stages[stage].run(net, &mut self.ends, clock.time())?;
         }
         self.stages.truncate(self.steady);
-        self.act(net, clock, |act| matches!(act, Act::Await(_)))
+        Ok(())
     }
 
     /// Adds a step that took this share of the window to each running mean.
@@ -101,7 +102,12 @@ impl Links {
                 clock.done
             )));
         }
-        self.act(net, clock, |act| clock.is_running() || !matches!(act, Act::Await(_)))
+        self.act(net, clock, |act| !matches!(act, Act::Await(_)))
+    }
+
+    /// Waits for the fresh links of the window to come.
+    pub fn open_window(&mut self, net: &Net, clock: &Clock) -> Result<()> {
+        self.act(net, clock, |act| matches!(act, Act::Await(_)))
     }
 
     fn act(&mut self, net: &Net, clock: &Clock, is_due: impl Fn(Act) -> bool) -> Result<()> {
@@ -115,6 +121,12 @@ impl Links {
                 Act::Post(stage) => stages[stage].post(net, ends)?,
                 Act::Collect(stage) => stages[stage].complete(net, ends, now)?,
             }
+            net.meter.mark(match act {
+                Act::Post(stage) => Doing::Posting(stage),
+                Act::Meet(stage) | Act::Await(stage) | Act::Collect(stage) => {
+                    Doing::Exchanging(stage)
+                }
+            });
         }
         ends.outlets.values_mut().for_each(Outlet::restart_mean);
         Ok(())
@@ -126,7 +138,15 @@ impl Links {
         self.stages.iter_mut().try_for_each(|stage| stage.exchange.flush(net))
     }
 
-    pub fn traffic(&self) -> Vec<Traffic> {
-        self.stages.iter().flat_map(|stage| stage.exchange.traffic.iter().cloned()).collect()
+    /// The links of each stage that have an end in this block, and this rank's part in them.
+    pub fn stages(&self) -> impl Iterator<Item = (impl Iterator<Item = LinkId>, &[Flow])> {
+        self.stages.iter().map(|Stage { exchange, outgoing, incoming, .. }| {
+            (outgoing.iter().chain(incoming).copied().map(LinkId), &exchange.flows[..])
+        })
+    }
+
+    /// What arrives at this rank.
+    pub fn arrivals(&self) -> impl Iterator<Item = &Flow> {
+        self.stages().flat_map(|(_, flows)| flows).filter(|flow| flow.is_incoming)
     }
 }

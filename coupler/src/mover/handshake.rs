@@ -11,7 +11,7 @@ use seamline_mappings::{Action, Batches, Half, Piece};
 use serde::{Deserialize, Serialize};
 
 use super::Exchange;
-use super::leg::{Leg, Line, copies, load, local, traffic};
+use super::leg::{Leg, Line, copies, flow, load, local};
 use super::route::{Ends, Route};
 use super::shared::Shared;
 use super::signal::{INBOX_BYTES, Signal, Spot};
@@ -226,11 +226,7 @@ impl<'a> Side<'a> {
         let mut rings = reply.rings;
         for (kind @ (route, buffered), legs) in channels {
             let about = (legs[0].cargo.link, peer);
-            if half == Half::Unpack {
-                self.exchange
-                    .traffic
-                    .extend(legs.iter().filter_map(|leg| traffic(self.net, leg, route)));
-            }
+            self.exchange.flows.extend(legs.iter().filter_map(|leg| flow(leg, half, route)));
             match route {
                 Route::Local if half == Half::Unpack => {
                     self.exchange.local.extend(legs.iter().map(local))

@@ -7,13 +7,12 @@ use seamline_blocks::{Extent, Place};
 use seamline_mappings::{Half, Move, Piece, Program, Segmenter};
 use serde::{Deserialize, Serialize};
 
-use super::route::{Route, Traffic};
+use super::route::{Flow, Route};
 use super::shared::Copy;
 use super::signal::Signal;
 use super::stream::{Load, segment_bytes};
 use super::{Cargo, Local, Port};
 use crate::error::Result;
-use crate::net::Net;
 
 /// What one end tells the other about one link.
 #[derive(Serialize, Deserialize)]
@@ -50,9 +49,9 @@ impl Leg<'_> {
     }
 }
 
-pub(super) fn traffic(net: &Net, leg: &Leg<'_>, route: Route) -> Option<Traffic> {
+pub(super) fn flow(leg: &Leg<'_>, half: Half, route: Route) -> Option<Flow> {
     let bytes = leg.values() * leg.cargo.types.0.size();
-    Some(Traffic { link: net.case.link_name(leg.cargo.link?), route, bytes })
+    Some(Flow { link: leg.cargo.link?, route, bytes, is_incoming: half == Half::Unpack })
 }
 
 pub(super) fn local(leg: &Leg<'_>) -> Local {

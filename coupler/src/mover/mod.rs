@@ -15,6 +15,7 @@ mod stream;
 use std::sync::Arc;
 
 pub(crate) use handshake::{Cargo, Order, Port, connect};
+pub(crate) use route::Flow;
 pub use route::{Route, Traffic};
 use seamline_blocks::Storage;
 use seamline_mappings::{Action, Program};
@@ -42,8 +43,8 @@ pub(crate) struct Exchange {
     posted: Vec<Stream>,
     /// All other streams, outgoing first.
     streams: Vec<Stream>,
-    /// What arrives, for reports.
-    pub traffic: Vec<Traffic>,
+    /// What comes and goes, for reports.
+    pub flows: Vec<Flow>,
 }
 
 impl Exchange {

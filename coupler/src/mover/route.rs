@@ -1,5 +1,8 @@
 //! The ways in which values get from one rank to another, and the rule that chooses among them.
 
+use std::fmt;
+
+use seamline_case::LinkId;
 use serde::{Deserialize, Serialize};
 
 /// How values get from one rank to another. All routes give the same bits.
@@ -30,6 +33,15 @@ pub struct Traffic {
     pub bytes: usize,
 }
 
+/// What one link takes from this rank to one other, or brings from one, in each exchange.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Flow {
+    pub link: LinkId,
+    pub route: Route,
+    pub bytes: usize,
+    pub is_incoming: bool,
+}
+
 /// What is known of the two ends when a route is chosen.
 pub(super) struct Ends {
     pub same_rank: bool,
@@ -41,7 +53,17 @@ pub(super) struct Ends {
     pub mappable: [bool; 2],
 }
 
+/// Its name in lower case.
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
 impl Route {
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Local, Self::Split, Self::Push, Self::Pull, Self::Ring, Self::Mpi];
+
     pub(super) fn between(ends: Ends) -> Self {
         match ends {
             Ends { same_rank: true, buffered: false, .. } => Self::Local,

@@ -51,7 +51,7 @@ impl Net {
 
         let arena = Arena::new()?;
         let bell = Bell::new(&arena)?;
-        let card = Card::new(rank, &arena, &bell)?;
+        let card = Card::new(rank, &arena, &bell, &page)?;
         let mut net = Self {
             solver: Comm::copy_of(own.inner()),
             home: Home::new(own.rank(), arena.clone(), 1),
@@ -59,6 +59,7 @@ impl Net {
             node: Node::alone(bell),
             rounds: Default::default(),
             interrupt: Default::default(),
+            meter: Default::default(),
             keeps_mpi: Default::default(),
             case,
             block,

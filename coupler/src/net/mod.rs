@@ -3,6 +3,8 @@
 mod collective;
 mod comm;
 mod discovery;
+mod leash;
+mod meter;
 mod node;
 mod wait;
 
@@ -12,6 +14,8 @@ use std::sync::Arc;
 
 pub(crate) use collective::Scope;
 pub(crate) use comm::{Comm, Request};
+pub(crate) use leash::Leash;
+pub(crate) use meter::{Doing, Meter, Readings, Stretch};
 pub(crate) use node::{Node, Peer};
 use seamline_blocks::{Home, Rank};
 use seamline_case::status::Page;
@@ -26,6 +30,8 @@ pub(crate) mod tag {
     pub const MAIL: i32 = 1;
     /// How often a manual link has fired.
     pub const COUNT: i32 = 5;
+    /// How far a neighbour may run ahead.
+    pub const LEASH: i32 = 6;
     /// The first for field data.
     pub const DATA: i32 = 8;
 }
@@ -42,6 +48,7 @@ pub(crate) struct Net {
     pub home: Arc<Home>,
     pub node: Node,
     pub page: Rc<Page>,
+    pub meter: Meter,
     pub job: Comm,
     /// The block's ranks, for Seamline alone.
     own: Comm,

@@ -11,6 +11,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use rustix::thread::{CpuSet, futex};
 use seamline_blocks::{Arena, ArenaKey, Extent, Mapping, PeerArena, Rank};
+use seamline_case::status::{Page, PageKey};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -24,6 +25,7 @@ pub(super) struct Card {
     rank: Rank,
     arena: Option<ArenaKey>,
     bell: Extent,
+    page: PageKey,
     cores: Vec<usize>,
 }
 
@@ -77,7 +79,7 @@ impl Bell {
 }
 
 impl Card {
-    pub fn new(rank: Rank, arena: &Arena, bell: &Bell) -> Result<Self> {
+    pub fn new(rank: Rank, arena: &Arena, bell: &Bell, page: &Page) -> Result<Self> {
         let arena = match std::env::var_os(ROUTE_VAR) {
             Some(route) if route == "mpi" => None,
             Some(route) if !route.is_empty() => {
@@ -90,7 +92,7 @@ impl Card {
         // A machine with more cores than a `CpuSet` holds counts as having one to spare.
         let allowed = rustix::thread::sched_getaffinity(None).unwrap_or_default();
         let cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).collect();
-        Ok(Self { rank, arena, bell: bell.0.extent(), cores })
+        Ok(Self { rank, arena, bell: bell.0.extent(), page: page.key(rank.0), cores })
     }
 }
 
@@ -110,6 +112,12 @@ impl Node {
         let allowed = std::thread::available_parallelism().map_or(1, usize::from);
         self.cores = if mine.cores.is_empty() { 1.0 } else { share * allowed as f64 + 1e-6 };
         self.peers = cards.into_iter().map(|card| (card.rank, (card, OnceCell::new()))).collect();
+    }
+
+    /// The way to a rank's page, if it is on this node and shares memory at all.
+    pub fn page(&self, rank: Rank) -> Option<&PageKey> {
+        let (card, _) = self.peers.get(&rank)?;
+        card.arena.is_some().then_some(&card.page)
     }
 
     /// The rank's memory, if it is on this node and can be mapped.

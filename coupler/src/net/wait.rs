@@ -43,6 +43,9 @@ impl Poll {
     /// Waiting for no rank in particular.
     pub const COLLECTIVE: Self = Self::Idle { link: None, peer: None, on_mpi: true };
 
+    /// Waiting for a thread or for the hub, which cannot ring the bell either.
+    pub const OUTSIDE: Self = Self::COLLECTIVE;
+
     /// The state of two operations together.
     #[inline]
     pub fn and(self, other: Self) -> Self {
@@ -79,10 +82,12 @@ impl Net {
                 let woken = self.sleep(since, poll);
                 self.node.bell.disarm();
                 self.page.resume();
+                self.meter.add_wait(since.elapsed());
                 return woken;
             }
             for _ in 0..if waited < spin { 16 } else { 1 } {
                 if let found @ (Poll::Done | Poll::Progress) = poll() {
+                    self.meter.add_wait(waited);
                     return Ok(found);
                 }
                 std::hint::spin_loop();
@@ -102,10 +107,7 @@ impl Net {
                 Poll::Idle { link, peer, on_mpi } => (link, peer, on_mpi),
                 found => return Ok(found),
             };
-            if self.job.probe(tag::FAILED).is_some() {
-                return Err(Error::of_partner("another rank of the job has failed".into()));
-            }
-            self.interrupt.borrow().as_ref().map_or(Ok(()), |check| check())?;
+            self.check_interruptions()?;
             let waited = since.elapsed();
             if waited > PUBLISH && !std::mem::replace(&mut published, true) {
                 let place = peer.and_then(|peer| self.places.get(peer.0 as usize));
@@ -127,6 +129,16 @@ impl Net {
             // Short against the wait so far, so that sleeping adds little to it.
             self.node.bell.sleep((waited / 16).min(LONGEST_SLEEP[usize::from(on_mpi)]));
         }
+    }
+
+    /// Keeps MPI moving, and fails if another rank has, or the hub or the solver ends the wait.
+    pub fn check_interruptions(&self) -> Result<()> {
+        if let Some(failure) = self.page.failure() {
+            return Err(Error::of_partner(failure.message));
+        } else if self.job.probe(tag::FAILED).is_some() {
+            return Err(Error::of_partner("another rank of the job has failed".into()));
+        }
+        self.interrupt.borrow().as_ref().map_or(Ok(()), |check| check())
     }
 
     /// Tells a few ranks that this one has failed. Each that hears of it fails and tells more.

@@ -8,18 +8,16 @@ use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use anyhow::{Context, Result};
-use seamline_case::status::{self, Cause, Failure, Stage, State, Watch};
+use seamline_case::status::{self, Cause, Failure, LOOK, Lookout, Sign, Stage, Watch};
 
 use super::streams::Streams;
 use super::{NODE_RANK_VARS, NODE_SIZE_VARS, Options, RANK_VARS, cores, number};
-use crate::family::{self, Ending, Family};
+use crate::family::{Ending, Family};
 use crate::last_words::LastWords;
 use crate::launch::{Launch, Program};
 use crate::programs;
 use crate::wire::{self, Event};
 
-const LOOK: Duration = Duration::from_millis(250);
-const LOOKS_A_SECOND: u32 = 4;
 /// The time that a solver has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(1);
 /// How long the keeper of a failed solver stays. Once it exits, `mpiexec` ends the job and may
@@ -36,19 +34,20 @@ pub fn keep(options: &Options) -> Result<ExitCode> {
     let mut keeper = Keeper {
         rank,
         watch,
-        state: State::default(),
-        looks: 0,
-        has_failed: false,
+        lookout: Lookout::default(),
         last_words: LastWords::default(),
         launch_file: options.launch.clone(),
     };
-    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    keeper.send(Event::Started { host });
+    keeper.send(Event::Started { host: seamline_proto::host_name() });
     match start(&launch, program, &keeper.watch) {
         Ok((family, streams)) => Ok(keeper.attend(family, streams, program.joins)),
         Err(error) => {
             let message = format!("cannot start {}: {error}", program.command[0]);
-            keeper.send(Event::Failed(Failure { cause: Cause::Own, message, at: status::now() }));
+            keeper.send(Event::Sign(Sign::Failed(Failure {
+                cause: Cause::Own,
+                message,
+                at: status::now(),
+            })));
             thread::sleep(GRACE);
             Ok(ExitCode::FAILURE)
         }
@@ -76,10 +75,7 @@ fn start(launch: &Launch, program: &Program, watch: &Watch) -> io::Result<(Famil
 struct Keeper {
     rank: usize,
     watch: Watch,
-    /// The page as last sent, and the number of looks at it since.
-    state: State,
-    looks: u32,
-    has_failed: bool,
+    lookout: Lookout,
     last_words: LastWords,
     launch_file: PathBuf,
 }
@@ -109,8 +105,8 @@ impl Keeper {
         }
         self.drain(&mut streams);
 
-        let finished = !joins || self.state.stage == Some(Stage::Finished);
-        if ending == Some(Ending::SUCCESS) && finished && !self.has_failed {
+        let finished = !joins || self.lookout.state.stage == Some(Stage::Finished);
+        if ending == Some(Ending::SUCCESS) && finished && !self.lookout.has_failed {
             return ExitCode::SUCCESS;
         }
         let _ = self.last_words.leave(&self.launch_file, self.rank);
@@ -141,24 +137,11 @@ impl Keeper {
     }
 
     fn look(&mut self) {
-        let state = self.watch.state();
-        if state != self.state {
-            (self.state, self.looks) = (state, 0);
-            return self.send(Event::State(state));
-        }
-        self.looks = (self.looks + 1) % LOOKS_A_SECOND;
-        let waits = state.wait.is_some() && self.looks == 0;
-        if waits && !self.watch.pid().is_some_and(family::is_stopped) {
-            self.send(Event::StillWaiting);
-        }
+        self.lookout.look(&self.watch).into_iter().for_each(|sign| self.send(Event::Sign(sign)));
     }
 
     fn tell_failure(&mut self) {
-        if let Some(failure) = self.watch.failure().filter(|_| !self.has_failed) {
-            self.has_failed = true;
-            self.look();
-            self.send(Event::Failed(failure));
-        }
+        self.lookout.failure(&self.watch).into_iter().for_each(|sign| self.send(Event::Sign(sign)));
     }
 
     fn send(&mut self, event: Event) {

@@ -11,8 +11,10 @@ use anyhow::{Context, Result, bail};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, test_kill_process};
 use seamline_case::Case;
+use seamline_proto::{Address, Secrets};
 
-use crate::last_words;
+use crate::hub::journal;
+use crate::{history, last_words};
 
 /// Seamline's own files.
 const PRIVATE: &str = ".seamline";
@@ -41,6 +43,8 @@ pub fn shown(path: &Path) -> String {
 pub struct RunDirectory {
     _lock: File,
     notes: Vec<String>,
+    /// The directory itself, and where its contents went.
+    moved: Option<(PathBuf, PathBuf)>,
 }
 
 impl RunDirectory {
@@ -54,31 +58,40 @@ impl RunDirectory {
         &self.notes
     }
 
+    /// Where a canonical path is now, if it lay among what was moved aside.
+    pub fn relocated(&self, path: &Path) -> PathBuf {
+        let moved =
+            self.moved.iter().filter_map(|(from, to)| Some(to.join(path.strip_prefix(from).ok()?)));
+        moved.into_iter().find(|moved| moved.exists()).unwrap_or(path.into())
+    }
+
     fn prepare(case: &Case, path: &Path) -> Result<Self> {
         let private = path.join(PRIVATE);
         fs::create_dir_all(&private)?;
-        let mut notes = Vec::new();
+        let (mut notes, has_run) = (Vec::new(), private.join("lock").exists());
         let lock = lock(&private.join("lock"), &mut notes)?;
         let mut found = entries(path)?;
         found.retain(|entry| *entry != private);
         if found.is_empty() {
             File::create(private.join(ALL_RESULTS))?;
         }
-        // In a folder that had other uses, only the logs are known to come from a run.
+        // In a folder that had other uses, only Seamline's own are known to come from a run.
         let all_results = private.join(ALL_RESULTS).exists();
-        let has_run = launch_file(case).exists();
         found.retain(|entry| match entry.file_name().and_then(|name| name.to_str()) {
             Some(EARLIER) => false,
-            Some(LOGS) => has_run,
+            _ if *entry == Secrets::path(path) => false,
+            Some(LOGS | history::FOLDER | journal::FOLDER) => has_run,
             _ => all_results && !is_input(entry, case),
         });
-        if !found.is_empty() {
-            let moved = move_aside(&found, &path.join(EARLIER))?;
-            notes.push(format!("moved the previous run to {}", shown(&moved)));
-        }
+        let moved =
+            (!found.is_empty()).then(|| move_aside(&found, &path.join(EARLIER))).transpose()?;
+        notes.extend(
+            moved.iter().map(|moved| format!("moved the previous run to {}", shown(moved))),
+        );
+        let _ = fs::remove_file(Address::path(path));
         last_words::discard(&launch_file(case));
         fs::create_dir_all(logs(case))?;
-        Ok(Self { _lock: lock, notes })
+        Ok(Self { _lock: lock, notes, moved: Some(path.canonicalize()?).zip(moved) })
     }
 }
 

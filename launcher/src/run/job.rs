@@ -2,8 +2,9 @@
 //! It does no I/O. Ranks are counted through the whole job, in the order of the blocks.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
-use seamline_case::status::{Failure, Stage, State};
+use seamline_case::status::{Failure, Sign, Stage, State};
 use seamline_case::{Block, BlockId, Case};
 
 use crate::family::Ending;
@@ -18,6 +19,8 @@ pub struct Rank {
     /// Its node, once its keeper has started.
     pub host: Option<String>,
     pub state: State,
+    /// When that last changed.
+    pub changed: Instant,
     /// The seconds that it has spent in its present wait.
     pub waited: u64,
     pub failure: Option<Failure>,
@@ -34,6 +37,19 @@ pub struct Job<'a> {
     changes: u64,
 }
 
+impl Rank {
+    /// The windows that it has behind it, once it has reached the first.
+    pub fn windows_done(&self) -> Option<u64> {
+        let State { stage, window, hold, .. } = self.state;
+        (stage >= Some(Stage::Running)).then(|| {
+            match stage == Some(Stage::Running) && hold.is_none() {
+                true => window.saturating_sub(1),
+                false => window,
+            }
+        })
+    }
+}
+
 impl<'a> Job<'a> {
     pub fn new(case: &'a Case) -> Self {
         let rank = |block, index| Rank {
@@ -41,6 +57,7 @@ impl<'a> Job<'a> {
             index,
             host: None,
             state: State::default(),
+            changed: Instant::now(),
             waited: 0,
             failure: None,
             exit: None,
@@ -55,19 +72,25 @@ impl<'a> Job<'a> {
         let rank = &mut self.ranks[rank];
         match event {
             Event::Started { host } => rank.host = Some(host),
-            Event::State(state) => {
-                (rank.state, rank.waited) = (state, 0);
+            Event::Sign(Sign::State(state)) => {
+                (rank.state, rank.waited, rank.changed) = (state, 0, Instant::now());
                 self.changes += 1;
             }
-            Event::StillWaiting => {
+            Event::Sign(Sign::StillWaiting) => {
                 rank.waited += 1;
                 rank.calm =
                     (self.changes, if rank.calm.0 == self.changes { rank.calm.1 + 1 } else { 1 });
             }
-            Event::Failed(failure) => rank.failure = Some(failure),
+            Event::Sign(Sign::Failed(failure)) => rank.failure = Some(failure),
             Event::Exited { ending, at } => rank.exit = Some((ending, at)),
             Event::Output(..) => {}
         }
+    }
+
+    /// Notes that a rank has left in good order, where no keeper will say so.
+    pub fn finish(&mut self, rank: usize) {
+        let state = State { stage: Some(Stage::Finished), wait: None, ..self.ranks[rank].state };
+        self.update(rank, Event::Sign(Sign::State(state)));
     }
 
     pub fn block(&self, rank: &Rank) -> &'a Block {
@@ -87,12 +110,7 @@ impl<'a> Job<'a> {
 
     /// The windows that every block has behind it, once all have reached the first.
     pub fn windows_done(&self) -> Option<u64> {
-        let done = |rank: &Rank| match rank.state.stage {
-            Some(Stage::Over | Stage::Finished) => Some(self.case.run.windows),
-            Some(Stage::Running) => Some(rank.state.window.saturating_sub(1)),
-            _ => None,
-        };
-        self.joining().map(done).min().flatten()
+        self.joining().map(Rank::windows_done).min().flatten()
     }
 
     /// `fluid` for a whole block, else `fluid (rank 1)` or `fluid (ranks 0 and 2)`.
@@ -119,6 +137,7 @@ impl<'a> Job<'a> {
             Some(Stage::Joining) => "while joining".into(),
             Some(Stage::Over | Stage::Finished) => "after its last window".into(),
             _ if rank.state.window == 0 => "before its first window".into(),
+            _ if rank.state.hold.is_some() => words::boundary(rank.state.window),
             _ => format!("in window {}", rank.state.window),
         }
     }

@@ -4,9 +4,11 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use seamline_case::status::{Stage, Wait};
+use seamline_case::status::{Hold, Stage, Wait};
 
 use super::job::{Job, Rank};
+use super::outlook::outlook;
+use crate::hub::Hub;
 use crate::words;
 
 /// The first wait that is worth a notice.
@@ -23,16 +25,51 @@ pub struct Stalls {
     all_finished: Option<Instant>,
     /// How long a delay in joining, in a wait and in exiting must be for the next notice.
     thresholds: [Duration; 3],
+    /// Whether the hub has been told that the ranks it holds keep others from going on.
+    has_given_way: bool,
 }
 
 impl Stalls {
     pub fn new(join_limit: Option<Duration>) -> Self {
         let (started, thresholds) = (Instant::now(), [NOTICE; 3]);
-        Self { join_limit, started, first_join: None, all_finished: None, thresholds }
+        Self {
+            join_limit,
+            started,
+            first_join: None,
+            all_finished: None,
+            thresholds,
+            has_given_way: false,
+        }
     }
 
-    /// Why the run must be ended, if it must.
-    pub fn hang(&mut self, job: &Job) -> Option<String> {
+    /// Weighs the job, keeps the hub in the picture, and `say`s what the user should know.
+    /// Gives the reason if the run must be ended.
+    pub fn review(
+        &mut self,
+        job: &Job,
+        hub: Option<&Hub>,
+        say: impl FnOnce(&str),
+    ) -> Option<String> {
+        if let Some(hub) = hub {
+            hub.observe(outlook(job));
+            let is_still = |rank: &Rank| is_stuck(job, rank) || is_held(rank) || is_finished(rank);
+            let is_in_the_way = job.joining().all(is_still)
+                && job.joining().any(is_held)
+                && job.joining().any(|rank| is_stuck(job, rank));
+            if is_in_the_way && !std::mem::replace(&mut self.has_given_way, true) {
+                hub.give_way();
+            }
+            self.has_given_way &= is_in_the_way;
+        }
+        let hang = self.hang(job);
+        if let Some(notice) = self.notice(job).filter(|_| hang.is_none()) {
+            hub.inspect(|hub| hub.notice(&notice));
+            say(&notice);
+        }
+        hang
+    }
+
+    fn hang(&mut self, job: &Job) -> Option<String> {
         if job.joining().any(|rank| rank.state.stage == Some(Stage::Joining)) {
             let waited = self.first_join.get_or_insert_with(Instant::now).elapsed();
             if let Some(limit) = self.join_limit.filter(|&limit| waited > limit) {
@@ -44,10 +81,8 @@ impl Stalls {
                 ));
             }
         }
-        let is_finished = |rank: &Rank| rank.state.stage == Some(Stage::Finished);
-        let is_stuck = |rank: &Rank| has_joined(rank) && job.calm_seconds(rank) >= HUNG_SECONDS;
-        let first = job.joining().find(|rank| is_stuck(rank))?;
-        job.joining().all(|rank| is_stuck(rank) || is_finished(rank)).then(|| {
+        let first = job.joining().find(|rank| is_stuck(job, rank))?;
+        job.joining().all(|rank| is_stuck(job, rank) || is_finished(rank)).then(|| {
             format!(
                 "the run hangs, since no rank can go on: {}\n  help: blocks must call their \
                  manual exchanges in the same order, and all ranks of a block must make the same calls",
@@ -57,7 +92,7 @@ impl Stalls {
     }
 
     /// What the user should know of a long delay, if it is time to say it.
-    pub fn notice(&mut self, job: &Job) -> Option<String> {
+    fn notice(&mut self, job: &Job) -> Option<String> {
         let mut is_due = |kind: usize, delay: Duration| {
             let is_due = delay >= self.thresholds[kind];
             if is_due {
@@ -77,7 +112,7 @@ impl Stalls {
             let running = if running.is_empty() { "mpiexec" } else { &running };
             return Some(format!("{delay} after the last window, still running: {running}"));
         }
-        let longest = job.joining().max_by_key(|rank| rank.waited)?;
+        let longest = job.joining().filter(|rank| !is_held(rank)).max_by_key(|rank| rank.waited)?;
         let delay = is_due(1, Duration::from_secs(longest.waited))?;
         Some(format!("after {delay}, {}", waits(job)))
     }
@@ -85,6 +120,28 @@ impl Stalls {
 
 fn has_joined(rank: &Rank) -> bool {
     rank.state.stage > Some(Stage::Joining)
+}
+
+fn is_finished(rank: &Rank) -> bool {
+    rank.state.stage == Some(Stage::Finished)
+}
+
+fn is_held(rank: &Rank) -> bool {
+    rank.state.hold == Some(Hold::Gate)
+}
+
+fn is_stuck(job: &Job, rank: &Rank) -> bool {
+    has_joined(rank) && !is_held(rank) && job.calm_seconds(rank) >= HUNG_SECONDS
+}
+
+/// What holds the job up, if something has for a second or so.
+pub fn diagnosis(job: &Job) -> Option<String> {
+    let is_lasting = |rank: &Rank| rank.changed.elapsed() >= Duration::from_secs(1);
+    if !job.joining().all(has_joined) {
+        return job.joining().any(is_lasting).then(|| absent(job));
+    }
+    let is_kept = |rank: &Rank| rank.waited > 0 || (is_held(rank) && is_lasting(rank));
+    (job.joining().any(is_kept) && !job.joining().all(is_held)).then(|| waits(job))
 }
 
 /// Who keeps the others from joining.
@@ -104,34 +161,53 @@ fn absent(job: &Job) -> String {
     }
 }
 
-/// Every wait in the job, with the ranks of a block that wait for the same thing taken together.
-fn waits(job: &Job) -> String {
+/// Ranks of one block that wait for the same thing.
+pub struct Group<'j> {
+    pub ranks: Vec<&'j Rank>,
+    pub wait: Wait,
+}
+
+impl Group<'_> {
+    pub fn sentence(&self, job: &Job) -> String {
+        let (names, first) = (job.names(self.ranks.iter().copied()), self.ranks[0]);
+        format!("{names} {} {}", job.place(first), object(job, first, self.wait))
+    }
+}
+
+/// The waits that have lasted so many seconds.
+pub fn groups<'j>(job: &'j Job, seconds: u64) -> Vec<Group<'j>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    for rank in job.joining().filter(|rank| rank.waited > 0) {
+    for rank in job.joining().filter(|rank| rank.waited >= seconds && !is_held(rank)) {
         if let Some(wait) = rank.state.wait {
-            groups.entry((rank.block, Wait { rank: None, ..wait })).or_default().push(rank);
+            groups
+                .entry((rank.block, rank.state.hold, Wait { rank: None, ..wait }))
+                .or_default()
+                .push(rank);
         }
     }
-    let clauses = groups.into_iter().map(|((_, wait), ranks)| {
-        let wait = if let [only] = ranks[..] { only.state.wait.unwrap_or(wait) } else { wait };
-        format!(
-            "{} {} {}",
-            job.names(ranks.iter().copied()),
-            job.place(ranks[0]),
-            object(job, wait)
-        )
-    });
-    let mut text = words::list(clauses);
-    let is_busy = |r: &&Rank| r.waited == 0 && r.state.stage != Some(Stage::Finished);
-    let busy = job.names(job.joining().filter(is_busy));
-    if !busy.is_empty() {
-        text += &format!("; busy in the solver: {busy}");
-    }
-    let finished = job.names(job.joining().filter(|r| r.state.stage == Some(Stage::Finished)));
-    if !finished.is_empty() {
-        text += &format!("; finished: {finished}");
-    }
-    text
+    let group = |((.., wait), ranks): ((_, _, Wait), Vec<&'j Rank>)| {
+        let is_one_peer = ranks.iter().all(|rank| rank.state.wait == ranks[0].state.wait);
+        Group { wait: ranks[0].state.wait.filter(|_| is_one_peer).unwrap_or(wait), ranks }
+    };
+    groups.into_iter().map(group).collect()
+}
+
+/// Every wait in the job, and what the other ranks do.
+fn waits(job: &Job) -> String {
+    let is_busy = |rank: &Rank| rank.waited == 0 && !is_finished(rank) && !is_held(rank);
+    let those = |what: &str, is_so: fn(&Rank) -> bool| match job
+        .names(job.joining().filter(|rank| is_so(rank)))
+    {
+        names if names.is_empty() => names,
+        names => format!("{what}: {names}"),
+    };
+    let others = [
+        those("held for a command", is_held),
+        those("busy in the solver", is_busy),
+        those("finished", is_finished),
+    ];
+    let waits = words::list(groups(job, 1).iter().map(|group| group.sentence(job)));
+    [waits].into_iter().chain(others).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; ")
 }
 
 /// Follows the waits from `first` until they close a cycle or reach a rank that has finished.
@@ -147,7 +223,7 @@ fn chain<'j>(job: &'j Job, first: &'j Rank) -> String {
     }
     let clause = |rank: &&Rank| match rank.state.wait {
         Some(wait) if rank.state.stage != Some(Stage::Finished) => {
-            format!("{} {} {}", job.names([*rank]), job.place(rank), object(job, wait))
+            format!("{} {} {}", job.names([*rank]), job.place(rank), object(job, rank, wait))
         }
         _ => format!("{} has finished", job.names([*rank])),
     };
@@ -172,7 +248,7 @@ fn awaited<'j>(job: &'j Job, rank: &Rank) -> Option<&'j Rank> {
 }
 
 /// `waits for wall (rank 1) on link 2 (wall.p -> fluid.p)`.
-fn object(job: &Job, wait: Wait) -> String {
+fn object(job: &Job, waiter: &Rank, wait: Wait) -> String {
     let peer = match (wait.block.and_then(|id| job.case.blocks.get(id.0)), wait.rank) {
         (Some(block), Some(rank)) if block.ranks > 1 => {
             format!(" for {} (rank {rank})", block.name)
@@ -182,6 +258,7 @@ fn object(job: &Job, wait: Wait) -> String {
     };
     match wait.link.filter(|id| id.0 < job.case.links.len()) {
         Some(link) => format!("waits{peer} on {}", job.case.link_name(link)),
+        None if waiter.state.hold.is_some() => format!("waits{peer} to catch up"),
         None => format!("waits{peer} in a ghost fill, a reduction or set-up"),
     }
 }

@@ -7,16 +7,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use seamline_case::Case;
-use seamline_case::status::Cause;
+use seamline_case::status::{Cause, Sign};
 
 use super::guard::{Guarded, News};
 use super::job::Job;
 use super::logs::{self, Logs};
+use super::outlook::outlook;
 use super::progress::Progress;
 use super::screen::Screen;
 use super::stall::Stalls;
 use super::{directory, verdict};
 use crate::family::Ending;
+use crate::hub::{Hub, Told};
 use crate::wire::{Event, Heard, Stream};
 use crate::{last_words, words};
 
@@ -27,12 +29,14 @@ const REVIEW_IN_TROUBLE: Duration = Duration::from_millis(50);
 /// Why the launcher ended the job.
 enum Stop {
     Signal(i32),
-    Hang(String),
+    /// It hangs, or the hub cannot let it go on.
+    Reason(String),
     Failure,
 }
 
 pub struct Supervisor<'a> {
     job: Job<'a>,
+    hub: Option<Hub>,
     logs: Logs<'a>,
     screen: Screen,
     stalls: Stalls,
@@ -49,9 +53,10 @@ pub struct Supervisor<'a> {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(case: &'a Case, join_limit: Option<Duration>) -> Result<Self> {
+    pub fn new(case: &'a Case, hub: Option<Hub>, join_limit: Option<Duration>) -> Result<Self> {
         Ok(Self {
             job: Job::new(case),
+            hub,
             logs: Logs::create(case).context("cannot create the logs")?,
             screen: Screen::new(case.run.windows),
             stalls: Stalls::new(join_limit),
@@ -116,9 +121,14 @@ impl<'a> Supervisor<'a> {
             _ if id >= self.job.ranks.len() => {}
             Event::Output(stream, bytes) => self.output(id, stream, &bytes),
             // Whatever fails once the job is being ended fails for that reason.
-            Event::Failed(_) | Event::Exited { .. } if self.stop.is_some() => {}
+            Event::Sign(Sign::Failed(_)) | Event::Exited { .. } if self.stop.is_some() => {}
             event => {
-                if let Event::Failed(failure) = &event {
+                if let Some(hub) = &self.hub
+                    && matches!(&event, Event::Started { host } if *host != hub.address.host)
+                {
+                    hub.spread();
+                }
+                if let Event::Sign(Sign::Failed(failure)) = &event {
                     let who = self.job.names([&self.job.ranks[id]]);
                     self.logs.record(&format!("{who} gave up: {}", failure.message));
                 }
@@ -163,7 +173,18 @@ impl<'a> Supervisor<'a> {
         }
     }
 
+    fn hear_hub(&mut self) {
+        while let Some(told) = self.hub.as_ref().and_then(|hub| hub.told.try_recv().ok()) {
+            match told {
+                Told::Say(text) => self.say(&logs::printable(&text)),
+                Told::Fatal(why) if self.is_well() => self.stop = Some(Stop::Reason(why)),
+                _ => {}
+            }
+        }
+    }
+
     fn review(&mut self) {
+        self.hear_hub();
         self.flush();
         if self.stop.is_some() {
             return;
@@ -171,10 +192,17 @@ impl<'a> Supervisor<'a> {
         if let Some((since, culprit)) = self.trouble.zip(verdict::culprit(&self.job)) {
             let is_known = since.elapsed() >= verdict::patience(&self.job.ranks[culprit]);
             self.stop = is_known.then_some(Stop::Failure);
-        } else if let Some(hang) = self.stalls.hang(&self.job) {
-            self.stop = Some(Stop::Hang(hang));
-        } else if let Some(notice) = self.stalls.notice(&self.job) {
+            return;
+        }
+        let mut notice = None;
+        self.stop = self
+            .stalls
+            .review(&self.job, self.hub.as_ref(), |text| notice = Some(text.to_owned()))
+            .map(Stop::Reason);
+        if let Some(notice) = notice {
             self.say(&notice);
+        } else if self.hub.as_ref().is_some_and(Hub::is_paused) {
+            self.progress = Progress::new(self.job.case.run.windows);
         } else if let Some(done) = self.job.windows_done() {
             if self.screen.has_bar() {
                 self.screen.move_bar(done);
@@ -206,32 +234,37 @@ impl<'a> Supervisor<'a> {
 
     fn conclude(mut self, mpiexec: Ending) -> ExitCode {
         self.hear_the_rest();
+        self.hear_hub();
         self.screen.remove_bar();
         let (job, logs) = (&self.job, &self.logs);
         let all_ended = job.ranks.iter().all(|rank| rank.exit.is_some());
-        let windows = words::count(job.case.run.windows, "window");
-        let time = words::duration(self.started.elapsed());
-        let folder = directory::shown(&directory::logs(job.case));
-        let error = |text| (format!("error: {text}\n  logs: {folder}"), ExitCode::FAILURE);
+        let error = |text| (text, ExitCode::FAILURE);
         let (text, code) = match (self.stop.take(), self.aborter, verdict::culprit(job)) {
             (Some(Stop::Signal(signal)), ..) => {
-                let done = job.windows_done().unwrap_or(0);
-                let text =
-                    format!("seamline: interrupted after {done} of {windows}; logs: {folder}");
-                (text, Ending::Signal(signal).code())
+                let (done, windows) =
+                    (job.windows_done().unwrap_or(0), words::count(job.case.run.windows, "window"));
+                (format!("interrupted after {done} of {windows}"), Ending::Signal(signal).code())
             }
-            (Some(Stop::Hang(hang)), ..) => error(hang),
+            (Some(Stop::Reason(why)), ..) => error(why),
             (_, Some(caller), _) if mpiexec != Ending::SUCCESS => {
                 error(verdict::abort(job, caller, logs))
             }
-            (.., Some(culprit)) => error(verdict::blame(job, culprit, logs)),
-            _ if mpiexec == Ending::SUCCESS && all_ended => (
-                format!("seamline: finished {windows} in {time}; logs: {folder}"),
-                ExitCode::SUCCESS,
-            ),
+            (.., Some(culprit)) => error(verdict::blame(job, culprit, &logs.last_output(culprit))),
+            _ if mpiexec == Ending::SUCCESS && all_ended => {
+                let stopped_at = self.hub.as_ref().and_then(Hub::stopped_at);
+                (verdict::success(job.case, stopped_at, self.started.elapsed()), ExitCode::SUCCESS)
+            }
             _ => error(verdict::unexplained(job, mpiexec, logs)),
         };
-        self.tell(&text);
+        if let Some(hub) = &self.hub {
+            hub.observe(outlook(job));
+            hub.conclude(code == ExitCode::SUCCESS, &text);
+        }
+        let folder = directory::shown(&directory::logs(job.case));
+        self.tell(&match code == ExitCode::FAILURE {
+            true => format!("error: {text}\n  logs: {folder}"),
+            false => format!("seamline: {text}; logs: {folder}"),
+        });
         self.flush();
         self.screen.close();
         code

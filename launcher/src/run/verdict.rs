@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use seamline_case::Case;
 use seamline_case::status::{Cause, Stage};
 use signal_hook::consts::SIGKILL;
 
@@ -41,8 +42,17 @@ pub fn patience(culprit: &Rank) -> Duration {
     }
 }
 
+/// The words for a run that ended well, or was stopped after so many windows.
+pub fn success(case: &Case, stopped_at: Option<u64>, time: Duration) -> String {
+    let (windows, time) = (words::count(case.run.windows, "window"), words::duration(time));
+    match stopped_at {
+        Some(done) => format!("stopped after {done} of {windows} in {time}"),
+        None => format!("finished {windows} in {time}"),
+    }
+}
+
 /// The error for a run that `culprit` brought down.
-pub fn blame(job: &Job, culprit: usize, logs: &Logs) -> String {
+pub fn blame(job: &Job, culprit: usize, last_output: &str) -> String {
     let rank = &job.ranks[culprit];
     let (who, place) = (who(job, rank), job.place(rank));
     let windows = job.case.run.windows;
@@ -75,7 +85,7 @@ pub fn blame(job: &Job, culprit: usize, logs: &Logs) -> String {
         }
         (_, Some(ending), _) => format!("{who} {ending} {place}"),
     };
-    text += &logs.last_output(culprit);
+    text += last_output;
     let is_other_cause = |&(n, other): &(usize, &Rank)| {
         n != culprit && fault(job, other).is_some_and(|(is_reaction, _)| !is_reaction)
     };
@@ -118,9 +128,12 @@ pub fn unexplained(job: &Job, mpiexec: Ending, logs: &Logs) -> String {
 
 fn who(job: &Job, rank: &Rank) -> String {
     let name = format!("block `{}`, rank {}", job.block(rank).name, rank.index);
-    let mut hosts = job.ranks.iter().filter_map(|rank| rank.host.as_ref());
+    let mut hosts =
+        job.ranks.iter().filter_map(|rank| rank.host.as_ref().filter(|host| !host.is_empty()));
     match &rank.host {
-        Some(host) if hosts.any(|other| other != host) => format!("{name} on {host},"),
+        Some(host) if !host.is_empty() && hosts.any(|other| other != host) => {
+            format!("{name} on {host},")
+        }
         _ => name + ",",
     }
 }

@@ -19,7 +19,7 @@ fn fake_solver() {
     let rank = ["OMPI_COMM_WORLD_RANK", "PMI_RANK"].iter().find_map(|name| env::var(name).ok());
     let before: usize = case.blocks[..block.0].iter().map(|block| block.ranks).sum();
     let rank = rank.unwrap().parse::<usize>().unwrap() - before;
-    let page = Page::from_env();
+    let page = Page::from_env().unwrap();
     assert!(page.is_watched());
     for step in env::var("SCRIPTS").unwrap().split('|').nth(rank).unwrap().split(';') {
         let (verb, rest) = step.trim().split_once(' ').unwrap_or((step.trim(), ""));
