@@ -39,11 +39,30 @@ pub fn binaries() -> PathBuf {
     test.ancestors().nth(2).expect("tests lie in `deps`").to_owned()
 }
 
+/// The command that runs the calling test alone.
+pub fn this_test() -> [String; 6] {
+    let (thread, test) = (std::thread::current(), std::env::current_exe().expect("a path"));
+    let name = thread.name().expect("a test's thread has its name");
+    [
+        test.to_str().expect("a path in UTF-8"),
+        name,
+        "--exact",
+        "--nocapture",
+        "--include-ignored",
+        "-q",
+    ]
+    .map(String::from)
+}
+
 /// A job that has yet to run.
 pub struct Job {
     case: PathBuf,
     folder: TempDir,
-    command: Command,
+    /// What runs the command, its subcommand, its options and its environment.
+    wrapper: Vec<String>,
+    verb: &'static str,
+    options: Vec<String>,
+    env: Vec<(String, String)>,
 }
 
 /// A job that has run. Its folder lasts as long as this does.
@@ -60,14 +79,10 @@ pub struct Outcome {
 impl Job {
     /// The job of this case, in which `SOLVER` stands for the calling test.
     pub fn new(case: &str) -> Self {
-        let (thread, test) = (std::thread::current(), std::env::current_exe().expect("a path"));
-        let name = thread.name().expect("a test's thread has its name");
-        let solver = format!(
-            "[{test:?}, {name:?}, \"--exact\", \"--nocapture\", \"--include-ignored\", \"-q\"]"
-        );
         let mut job = Self::from_file("");
         job.case = job.folder.path().join("case.toml");
-        std::fs::write(&job.case, case.replace("SOLVER", &solver)).expect("a scratch file");
+        std::fs::write(&job.case, case.replace("SOLVER", &format!("{:?}", this_test())))
+            .expect("a scratch file");
         job
     }
 
@@ -75,19 +90,21 @@ impl Job {
     pub fn from_file(case: impl AsRef<Path>) -> Self {
         let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(case);
         let folder = tempfile::tempdir().expect("a scratch folder");
-        let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = [binaries()].into_iter().chain(std::env::split_paths(&inherited));
-        let mut command = Command::new("timeout");
-        command.arg(TIME_LIMIT).arg(binaries().join("seamline")).arg("run").stdin(Stdio::null());
-        command.env("PATH", std::env::join_paths(path).expect("a valid PATH"));
         let output = format!("run.output={:?}", folder.path().join("out"));
-        Self { case, folder, command }.set(&output)
+        Self {
+            case,
+            folder,
+            wrapper: Vec::new(),
+            verb: "run",
+            options: Vec::new(),
+            env: Vec::new(),
+        }
+        .set(&output)
     }
 
     /// Overrides one key of the case, as `--set` does.
-    pub fn set(mut self, setting: &str) -> Self {
-        self.command.args(["--set", setting]);
-        self
+    pub fn set(self, setting: &str) -> Self {
+        self.options(&["--set", setting])
     }
 
     /// Sets the number of ranks of a block.
@@ -97,20 +114,36 @@ impl Job {
 
     /// Sets an environment variable for the whole job.
     pub fn env(mut self, name: &str, value: &str) -> Self {
-        self.command.env(name, value);
+        self.env.push((name.into(), value.into()));
         self
     }
 
     /// Adds options to `seamline run`.
     pub fn options(mut self, options: &[&str]) -> Self {
-        self.command.args(options);
+        self.options.extend(options.iter().copied().map(String::from));
         self
     }
 
+    /// Makes it `seamline serve`, for a job that the test starts itself.
+    pub fn serve(self) -> Self {
+        Self { verb: "serve", ..self }
+    }
+
+    /// Gives the command as further arguments to another, which finds the scratch folder in `SCRATCH`.
+    pub fn inside(self, wrapper: &[&str]) -> Self {
+        Self { wrapper: wrapper.iter().copied().map(String::from).collect(), ..self }
+    }
+
     /// Starts the job, and returns while it runs.
-    pub fn start(mut self) -> Live {
-        self.command.arg("--").arg(&self.case);
-        Live::start(self.command, self.folder)
+    pub fn start(self) -> Live {
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let path = [binaries()].into_iter().chain(std::env::split_paths(&inherited));
+        let mut command = Command::new("timeout");
+        command.arg(TIME_LIMIT).args(self.wrapper).arg(binaries().join("seamline")).arg(self.verb);
+        command.arg(self.case).args(self.options).stdin(Stdio::null());
+        command.env("PATH", std::env::join_paths(path).expect("a valid PATH"));
+        command.env("SCRATCH", self.folder.path()).envs(self.env);
+        Live::start(command, self.folder)
     }
 
     /// Runs the job to its end.
