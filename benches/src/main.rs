@@ -4,6 +4,7 @@
 
 mod exchange;
 mod ghosts;
+mod hub;
 mod launch;
 mod loops;
 mod packed;
@@ -23,6 +24,7 @@ fn main() -> Result<()> {
         Some("--loops") => loops::solve(),
         Some("--planning") => planning::solve(),
         Some("--points") => points::solve(),
+        Some("--steered") => hub::solve(),
         Some("--first-window") => launch::solve(),
         Some("--bare") => launch::bare(),
         _ => rows::print(&arguments),

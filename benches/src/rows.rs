@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::exchange::Workload;
 use crate::runner::{amrex, beside, source};
 use crate::timing::pretty;
-use crate::{ghosts, launch, loops, planning, points};
+use crate::{ghosts, hub, launch, loops, planning, points};
 
 const CUBES: [usize; 4] = [16, 64, 128, 256];
 const TURNED: [([usize; 3], [&str; 3]); 2] =
@@ -18,7 +18,7 @@ type Section = fn() -> Result<()>;
 
 /// Prints the sections that `chosen` names, or all.
 pub fn print(chosen: &[String]) -> Result<()> {
-    let sections: [(&str, Section); 12] = [
+    let sections: [(&str, Section); 13] = [
         ("C1", c1),
         ("C2", c2),
         ("C3", c3),
@@ -26,6 +26,7 @@ pub fn print(chosen: &[String]) -> Result<()> {
         ("C5", c5),
         ("C6", c6),
         ("C7", c7),
+        ("C15", c15),
         ("C16", c16),
         ("shapes", shapes),
         ("loops", loop_rows),
@@ -184,6 +185,26 @@ fn c7() -> Result<()> {
         );
         row("C7", &format!("{name} points both ways, from Python"), "pyprecice", times, Some(10.0));
     }
+    Ok(())
+}
+
+fn c15() -> Result<()> {
+    let missed = |is_met: bool| if is_met { "" } else { ", missed" };
+    let (bare, watched) = hub::overhead()?;
+    let (more, [bare, watched]) = (100.0 * (watched / bare - 1.0), [bare, watched].map(pretty));
+    println!(
+        "| C15 | a window of C7 at 10⁴, watched | no hub | {bare} | {watched} | {more:+.1}% | +2%{} |",
+        missed(more <= 2.0)
+    );
+    for (nap, windows) in [(0, "those windows"), (50_000, "windows of 50 ms")] {
+        let ((typical, longest), allowed) = (hub::latency(nap)?, 0.1 + 2e-6 * nap as f64);
+        let ([typical, most, limit], verdict) =
+            ([typical, longest, allowed].map(pretty), missed(longest <= allowed));
+        println!(
+            "| C15 | a command among {windows} | | | {typical}, at most {most} | | {limit}{verdict} |"
+        );
+    }
+    println!("|  | a client reads {} | | | {} | | |", size([hub::FIELD; 3]), pretty(hub::read()?));
     Ok(())
 }
 
