@@ -11,6 +11,7 @@ mod launch;
 mod new;
 mod programs;
 mod rank;
+mod report;
 mod run;
 mod wire;
 mod words;
@@ -61,6 +62,8 @@ enum Command {
         #[arg(long, value_enum, default_value_t)]
         format: graph::Format,
     },
+    /// Write a page and a trace of a run, and say which block to give more ranks
+    Report(report::Options),
     /// Write a case of two blocks that runs as it is
     New(new::Options),
     /// Print the JSON Schema of the case file
@@ -133,6 +136,7 @@ fn execute(command: Command) -> Result<ExitCode> {
             print(&format!("{} is valid: {}\n", arguments.case.display(), words::summary(&case)))
         }
         Command::Graph { case, format } => print(&graph::draw(&case.load()?, format)),
+        Command::Report(options) => print(&report::report(&options)?),
         Command::New(options) => print(&new::new(&options)?),
         Command::Schema => print(&format!("{:#}\n", seamline_case::schema().as_value())),
         Command::Guard { program, arguments } => run::guard(&program, &arguments),
