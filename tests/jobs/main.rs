@@ -19,6 +19,7 @@ mod manual;
 mod points;
 mod public_grids;
 mod ranks;
+mod report;
 mod resolutions;
 mod slips;
 mod steady;
