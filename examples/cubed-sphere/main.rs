@@ -48,7 +48,7 @@ fn main() -> Result<()> {
     // The equator has four zones, so the bell moves two thirds of a cell a step.
     for step in block.steps(williamson::PERIOD / f64::from(6 * sphere.cells)) {
         let step = step?;
-        report.as_mut().map_or(Ok(()), |report| report.watch(step.window))?;
+        report.as_mut().map_or(Ok(()), |report| report.watch(&block, step.window))?;
         parallel_for((old.write()?, h.read()?), |tile, (mut old, h)| {
             tile.cells.indices().for_each(|at| old[at] = h[at]);
         })?;

@@ -36,11 +36,12 @@ impl Report {
     }
 
     /// Takes note of what the links have brought, if `window` is a new one.
-    pub fn watch(&mut self, window: u64) -> Result<()> {
+    pub fn watch(&mut self, block: &Block, window: u64) -> Result<()> {
         if std::mem::replace(&mut self.window, window) == window {
             return Ok(());
         }
-        self.first_mass.get_or_insert(self.integral(|_, _, h| h)?);
+        let mass = self.integral(|_, _, h| h)?;
+        block.report("mass drift", mass / *self.first_mass.get_or_insert(mass) - 1.0)?;
         let fields = (self.trail.write()?, self.whole.read()?);
         seamline::parallel_for(fields, |tile, (mut trail, h)| {
             tile.cells.indices().for_each(|at| trail[at] = trail[at].max(h[at]));
@@ -63,8 +64,10 @@ impl Report {
         }
         let path = block.output().join("sphere.png");
         self.picture()?.save(&path)?;
+        let error = (misfit / norm).sqrt();
+        block.report("L2 error", error)?;
         println!("checksum: {:016x}", checksum.finish());
-        println!("L2 error: {:.4e}", (misfit / norm).sqrt());
+        println!("L2 error: {error:.4e}");
         println!("mass drift: {:.1e}", drift.abs());
         println!("picture: {}", path.display());
         Ok(())

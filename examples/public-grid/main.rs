@@ -47,6 +47,8 @@ fn main() -> Result<()> {
         });
         verdicts.fold(Reduction::IDENTITY, Reduction::merge)
     })?;
+    block.report("joined faces", joined)?;
+    block.report("widest gap", gap)?;
     if gap > WIDEST_GAP {
         return Err(Error::new(format!("a ghost's donor lies {gap} cells away from its face")));
     }

@@ -39,9 +39,10 @@ impl Witness {
     pub fn check_step(&mut self, block: &Block, u: &Field<f64>) -> Result<()> {
         self.steps += 1;
         let Self { place, steps, .. } = *self;
-        let Sum(wrong) = block.reduce(u.read()?, |at, u| {
-            Sum(f64::from(u[at].to_bits() != exact(place(at), steps).to_bits()))
+        let (Sum(wrong), Sum(mass)) = block.reduce(u.read()?, |at, u| {
+            (Sum(f64::from(u[at].to_bits() != exact(place(at), steps).to_bits())), Sum(u[at]))
         })?;
+        block.report("mass", mass)?;
         if wrong > 0.0 {
             let message = format!("{wrong} cells differ from the exact shift after step {steps}");
             return Err(Error::new(message));
