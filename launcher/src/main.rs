@@ -13,6 +13,7 @@ mod programs;
 mod rank;
 mod report;
 mod run;
+mod steer;
 mod wire;
 mod words;
 
@@ -68,6 +69,8 @@ enum Command {
     New(new::Options),
     /// Print the JSON Schema of the case file
     Schema,
+    #[command(flatten)]
+    Steer(steer::Command),
     #[command(hide = true)]
     Guard { program: OsString, arguments: Vec<OsString> },
     #[command(hide = true)]
@@ -139,6 +142,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Report(options) => print(&report::report(&options)?),
         Command::New(options) => print(&new::new(&options)?),
         Command::Schema => print(&format!("{:#}\n", seamline_case::schema().as_value())),
+        Command::Steer(command) => command.execute(),
         Command::Guard { program, arguments } => run::guard(&program, &arguments),
         Command::Rank(options) => rank::stub(&options),
         Command::Keep(options) => rank::keep(&options),
