@@ -25,6 +25,7 @@ mod slips;
 mod steady;
 mod steered_fields;
 mod steering;
+mod steering_commands;
 mod stuck;
 mod sub_steps;
 mod timings;
