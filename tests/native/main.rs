@@ -8,3 +8,4 @@ mod fortran;
 mod installation;
 mod kit;
 mod shipped;
+mod steering;

@@ -1,4 +1,4 @@
-! The parameters that the case file gives a block.
+! The parameters that the case file gives a block. A call in the time loop sees steered values.
 
   function has_param(self, name, stat, errmsg) result(answer)
     class(seamline_block), intent(in) :: self

@@ -1,4 +1,4 @@
-! The time calls, the loop over steps, and manual exchanges.
+! The time calls, the loop over steps, reports, and manual exchanges.
 
   !> Starts the run, or reports `step` as taken. Then makes `step` the next, of at most `dt` or
   !> else a whole window. It is false at the end of the run, and on an error.
@@ -68,6 +68,34 @@
     answer = seamline_window(self%handle)
     call check_query(stat, errmsg)
   end function
+
+  !> Publishes a number for those who watch the run. Only the first rank's calls count.
+  subroutine report_r64(self, name, value, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    character(*), intent(in) :: name
+    real(c_double), intent(in) :: value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(seamline_report(self%handle, to_c(name), value), stat, errmsg)
+  end subroutine
+
+  subroutine report_r32(self, name, value, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    character(*), intent(in) :: name
+    real(c_float), intent(in) :: value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report_r64(self, name, real(value, c_double), stat, errmsg)
+  end subroutine
+
+  subroutine report_i32(self, name, value, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    character(*), intent(in) :: name
+    integer(c_int32_t), intent(in) :: value
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call report_r64(self, name, real(value, c_double), stat, errmsg)
+  end subroutine
 
   subroutine exchange(self, name, stat, errmsg)
     class(seamline_block), intent(in) :: self

@@ -42,6 +42,8 @@ module seamline_blocks
 
     procedure :: next_step, start, running, max_dt, advance, window
     procedure :: time => block_time
+    procedure, private :: report_r64, report_r32, report_i32
+    generic :: report => report_r64, report_r32, report_i32
     procedure :: exchange, start_exchange, finish_exchange
 
     procedure, private :: grid_of_shape, grid_of_zones, grid_of_nodes, points_i64, points_i32

@@ -171,6 +171,12 @@ module seamline_c_calls
       type(c_handle), value :: block
       real(c_double), value :: dt
     end function
+    integer(c_int) function seamline_report(block, name, value) bind(c)
+      import
+      type(c_handle), value :: block
+      character(kind=c_char), intent(in) :: name(*)
+      real(c_double), value :: value
+    end function
     real(c_double) function seamline_time(block) bind(c)
       import
       type(c_handle), value :: block

@@ -560,6 +560,7 @@ int64_t seamline_param_count(struct seamline_block block);
 const char *seamline_param_name(struct seamline_block block, int64_t number);
 
 // A parameter that is a number. It is an error if the case lacks it or gives it another type.
+// Like every parameter it can be steered, so a call in the time loop may give a new value.
 seamline_status seamline_param_f64(struct seamline_block block, const char *name, double *value);
 
 // A parameter that is a whole number.
@@ -571,7 +572,7 @@ seamline_status seamline_param_int(struct seamline_block block, const char *name
 // A parameter that is true or false, as 1 or 0.
 seamline_status seamline_param_bool(struct seamline_block block, const char *name, int *value);
 
-// A parameter that is text.
+// A parameter that is text. It stays valid and unchanged when the parameter is steered.
 seamline_status seamline_param_text(struct seamline_block block,
                                     const char *name,
                                     const char **value);
@@ -651,6 +652,9 @@ double seamline_time(struct seamline_block block);
 
 // Returns the window that is being computed, counted from 1, or -1 on an error.
 int64_t seamline_window(struct seamline_block block);
+
+// Publishes a number for those who watch the run. Only the first rank's calls count.
+seamline_status seamline_report(struct seamline_block block, const char *name, double value);
 
 // Fires the manual links of this name. Collective.
 seamline_status seamline_exchange(struct seamline_block block, const char *name);

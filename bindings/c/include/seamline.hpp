@@ -98,6 +98,7 @@ public:
 #endif
 
     // One parameter as double, int, int64_t, bool or std::string, or as a std::vector of those.
+    // A call in the time loop sees steered values.
     template <class T>
     T param(const std::string &name) const {
         if constexpr (detail::is_vector<T>) {
@@ -232,6 +233,11 @@ public:
     // The simulated time, and the window that is being computed, counted from 1.
     double time() const { return detail::checked(seamline_time(handle_)); }
     std::int64_t window() const { return detail::checked(seamline_window(handle_)); }
+
+    // Publishes a number for those who watch the run. Only the first rank's calls count.
+    void report(const std::string &name, double value) const {
+        detail::check(seamline_report(handle_, name.c_str(), value));
+    }
 
     // Fires the manual links of this name, at once or in two halves. Collective.
     void exchange(const std::string &name) const {

@@ -70,6 +70,7 @@ pub extern "C" fn seamline_param_name(block: seamline_block, number: i64) -> *co
 }
 
 /// A parameter that is a number. It is an error if the case lacks it or gives it another type.
+/// Like every parameter it can be steered, so a call in the time loop may give a new value.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn seamline_param_f64(
     block: seamline_block,
@@ -113,7 +114,7 @@ pub unsafe extern "C" fn seamline_param_bool(
     call("seamline_param_bool", || unsafe { one(block, name, value, |flag: bool| flag.into()) })
 }
 
-/// A parameter that is text.
+/// A parameter that is text. It stays valid and unchanged when the parameter is steered.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn seamline_param_text(
     block: seamline_block,

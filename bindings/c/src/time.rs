@@ -1,4 +1,4 @@
-//! The time calls, the loop over steps, and manual exchanges.
+//! The time calls, the loop over steps, reports, and manual exchanges.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_char, c_int};
@@ -85,6 +85,17 @@ pub extern "C" fn seamline_time(block: seamline_block) -> f64 {
 #[unsafe(no_mangle)]
 pub extern "C" fn seamline_window(block: seamline_block) -> i64 {
     query("seamline_window", -1, || Ok(block.get()?.window() as i64))
+}
+
+/// Publishes a number for those who watch the run. Only the first rank's calls count.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn seamline_report(
+    block: seamline_block,
+    name: *const c_char,
+    value: f64,
+) -> seamline_status {
+    // SAFETY: the caller passes text or null.
+    call("seamline_report", || Ok(block.get()?.report(unsafe { name_of(name) }?, value)?))
 }
 
 /// Fires the manual links of this name. Collective.

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from types import MappingProxyType, TracebackType
+from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from ._errors import describe
 from ._field import Field
 from ._grid import Box, BoxLike, Grid, Points, Zone, corners, patch_options, zone_options
 from ._maps import Donors, Sites, decode_sites, encode_donors, encode_sites
+from ._params import Params
 from ._values import count, counts
 
 if TYPE_CHECKING:
@@ -47,11 +48,6 @@ class Traffic(NamedTuple):
     bytes: int
 
 
-class _Params(dict[str, Any]):
-    def __missing__(self, name: str) -> Any:
-        raise KeyError(f"the case gives this block no param {name}, only {sorted(self)}")
-
-
 class Block:
     """One solver's part in a coupled job. `join` makes it, and it stays on that thread.
 
@@ -69,12 +65,12 @@ class Block:
     output: Path
     """The run directory."""
     params: Mapping[str, Any]
-    """The `params` of the block's table in the case file."""
+    """The `params` of the block's table. A lookup in the time loop sees steered values."""
 
     def __init__(self, native: _native.Block) -> None:
         self._native = native
         self.name, self.rank, self.size, self.threads, self.output, self._comm = native.facts()
-        self.params = MappingProxyType(_Params(native.params()))
+        self.params = self._params = Params(native)
         self._grouped: dict[str, Field] = {}
         # By storage, which holds its lender.
         self._lenders: weakref.WeakValueDictionary[int, Lender] = weakref.WeakValueDictionary()
@@ -279,6 +275,10 @@ class Block:
         """The window that is being computed, counted from 1."""
         return self._native.window()
 
+    def report(self, name: str, value: float) -> None:
+        """Publishes a number for those who watch the run. Only the first rank's calls count."""
+        self._native.report(name, value)
+
     def exchange(self, name: str) -> None:
         """Fires the manual links of this name. Collective."""
         self._native.exchange(name)
@@ -305,9 +305,10 @@ class Block:
     def finish(self) -> None:
         """Leaves the job, as the end of `with` or of the program does. Collective.
 
-        Before the last window is over it fails the run. Views and `comm` stay usable.
+        Before the last window is over it fails the run. Views, `params` and `comm` stay usable.
         """
         self._grouped.clear()
+        self._params._freeze()
         self._native.finish()
 
     def __enter__(self) -> Block:  # noqa: PYI034 (Self needs Python 3.11)

@@ -1,6 +1,7 @@
 //! The calls on a block. Those that may wait for other ranks release the GIL.
 
 use std::cell::{Ref, RefCell};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use pyo3::IntoPyObjectExt;
@@ -54,9 +55,19 @@ impl Block {
         Ok((name, block.rank(), block.size(), block.threads(), output, block.comm_handle()))
     }
 
-    fn params(&self, py: Python<'_>) -> PyResult<Vec<(String, Py<PyAny>)>> {
+    fn params(&self, py: Python<'_>) -> PyResult<BTreeMap<String, Py<PyAny>>> {
+        let all = self.open()?.params().into_iter();
+        all.map(|(name, value)| Ok((name, param(py, &value)?))).collect()
+    }
+
+    /// One parameter, or `None` if the case lacks it.
+    fn param(&self, py: Python<'_>, name: &str) -> PyResult<Option<Py<PyAny>>> {
         let block = self.open()?;
-        block.params().iter().map(|(name, value)| Ok((name.clone(), param(py, value)?))).collect()
+        block.has_param(name).then(|| param(py, &block.param(name).map_err(raise)?)).transpose()
+    }
+
+    fn report(&self, name: &str, value: f64) -> PyResult<()> {
+        self.open()?.report(name, value).map_err(raise)
     }
 
     fn grid(&self, py: Python<'_>, options: GridOptions) -> PyResult<Grid> {
