@@ -14,6 +14,7 @@ with seamline.join() as block:
 
     for _ in block.steps():
         u[1:-1] = u[:-2]
+        block.report("first_cell", u[1])
 
     if holds_cells:
         print("u =", *(f"{value:.17g}" for value in u[1:-1]))

@@ -34,6 +34,7 @@ with seamline.join() as block:
                 # A ghost that nothing fills is NaN: it lies behind an insulated wall.
                 gain += np.where(np.isnan(distance), 0.0, flow)
             values.valid += dt * gain / zone.volume
+        block.report("hottest", u.max())
 
     for values in u.patches():
         number = mine[values.zone]

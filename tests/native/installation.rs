@@ -23,7 +23,7 @@ pub fn settles(folder: &Path, settings: &[String], variables: &[(&str, &str)]) {
     command.current_dir(folder).env_remove("PKG_CONFIG_PATH").envs(variables.iter().copied());
     let text = run(&mut command);
     for mean in [25, 75] {
-        let line = format!("mean temperature {mean}.000, exactly {mean}");
+        let line = format!("mean temperature {mean}.000");
         assert!(text.contains(&line), "{line:?} is missing from:\n{text}");
     }
 }

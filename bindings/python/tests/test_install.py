@@ -13,7 +13,7 @@ def run_the_template(command, folder):
     bare = {"cwd": folder, "env": os.environ | {"PATH": os.defpath + os.pathsep + mpi_folder()}}
     call(command, "new", "rod", "--lang", "python", **bare)
     output = call(command, "run", "rod/case.toml", **bare)
-    assert "25.000, exactly 25" in output and "75.000, exactly 75" in output
+    assert "mean temperature 25.000" in output and "mean temperature 75.000" in output
 
 
 def mpi_folder():

@@ -1,4 +1,4 @@
-//! One half of a rod whose ends are held at 0 and 100 degrees. It settles on a straight line.
+//! One half of a rod whose ends are held at two temperatures. It settles on a straight line.
 
 const CELLS: i32 = 10;
 const DX: f64 = 0.5 / CELLS as f64;
@@ -11,14 +11,15 @@ fn main() -> seamline::Result<()> {
 
     for step in block.steps(None) {
         let rate = step?.dt / (DX * DX);
+        let held: f64 = block.param("held")?; // read in every step, so that it can be steered
         u.fill_ghosts()?;
         for mut u in u.write()?.patches() {
             let (lo, hi) = (u.valid().lo[0], u.valid().hi[0]);
             if first + lo == 0 {
-                u[[lo - 1]] = -u[[lo]];
+                u[[lo - 1]] = 2.0 * held - u[[lo]];
             }
             if first + hi == 2 * CELLS - 1 {
-                u[[hi + 1]] = 200.0 - u[[hi]];
+                u[[hi + 1]] = 2.0 * held - u[[hi]];
             }
             let mut left = u[[lo - 1]];
             for i in lo..=hi {
@@ -27,11 +28,12 @@ fn main() -> seamline::Result<()> {
                 left = old;
             }
         }
+        block.report("mean", u.sum()? / f64::from(CELLS))?;
     }
 
     let mean = u.sum()? / f64::from(CELLS);
     if block.rank() == 0 {
-        println!("mean temperature {mean:.3}, exactly {}", 25 + 5 * first);
+        println!("mean temperature {mean:.3}");
     }
     block.finish()
 }
