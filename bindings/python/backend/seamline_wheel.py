@@ -1,13 +1,15 @@
 """The build backend: one wheel with the package, its compiled module and the `seamline` command.
 
-Cargo builds both against the MPI that it finds, and no library is copied in. The setting
-`built=FOLDER` packs what Cargo has already left in that folder instead.
+Cargo builds both against the MPI that it finds, and no library is copied in. Without an MPI the
+module is left out, and the rest still steers jobs. The setting `built=FOLDER` packs what Cargo has
+already left in that folder instead.
 """
 
 import base64
 import hashlib
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -29,6 +31,10 @@ WORKSPACE = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["packa
 STEM = f"seamline-{WORKSPACE['version']}"
 TAG = "cp310-abi3-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
 MODULE, COMMAND = "libseamline_python.so", "seamline"
+NO_MPI = (
+    "warning: no MPI was found, so this wheel has only the steering client and the `seamline` "
+    "command. For solvers, build it again with an MPI's mpicc on PATH (or MPICC)"
+)
 
 
 def build_wheel(
@@ -38,10 +44,18 @@ def build_wheel(
 ) -> str:
     """Builds the wheel, and gives its name."""
     folder = (config_settings or {}).get("built")
-    built = {name: Path(folder, name) for name in (MODULE, COMMAND)} if folder else _compile()
-    sources = sorted([*PACKAGE.glob("*.py"), *PACKAGE.glob("*.pyi"), PACKAGE / "py.typed"])
-    files = {f"seamline/{path.name}": path.read_bytes() for path in sources}
-    files["seamline/_native.abi3.so"] = built[MODULE].read_bytes()
+    has_mpi = _has_mpi()
+    if not has_mpi:
+        print(NO_MPI, file=sys.stderr)
+    built = (
+        {name: Path(folder, name) for name in (MODULE, COMMAND)} if folder else _compile(has_mpi)
+    )
+    sources = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyi"), PACKAGE / "py.typed"])
+    files = {f"seamline/{path.relative_to(PACKAGE)}": path.read_bytes() for path in sources}
+    contract = subprocess.check_output([built[COMMAND], "proto", "--descriptors"])
+    files["seamline/steering/steering.binpb"] = contract
+    if has_mpi:
+        files["seamline/_native.abi3.so"] = built[MODULE].read_bytes()
     files[f"{STEM}.data/scripts/seamline"] = built[COMMAND].read_bytes()
     files |= {f"{STEM}.dist-info/{name}": content for name, content in _dist_info().items()}
     record = f"{STEM}.dist-info/RECORD"
@@ -81,16 +95,26 @@ def build_sdist(sdist_directory: str, config_settings: dict[str, Any] | None = N
     return path.name
 
 
-def _compile() -> dict[str, Path]:
+def _has_mpi() -> bool:
+    """Looks where the mpi crate does. A variable that is set asks for MPI, even if it is wrong."""
+    if any(map(os.environ.get, ("MPI_PKG_CONFIG", "CRAY_MPICH_DIR", "MPICC"))):
+        return True
+    if shutil.which("mpicc"):
+        return True
+    probes = (["pkg-config", "--exists", name] for name in ("mpich", "ompi"))
+    return bool(shutil.which("pkg-config")) and 0 in map(subprocess.call, probes)
+
+
+def _compile(has_mpi: bool) -> dict[str, Path]:
     if not shutil.which("cargo"):
         sys.exit("Seamline is built from source, with your MPI: install Rust, with cargo on PATH")
-    command = ["cargo", "build", "--release", "--locked", "-p", "seamline-python"]
-    command += ["-p", "seamline-launcher", "--message-format=json-render-diagnostics"]
+    command = ["cargo", "build", "--release", "--locked", "-p", "seamline-launcher"]
+    command += ["-p", "seamline-python"] if has_mpi else []
+    command += ["--message-format=json-render-diagnostics"]
     cargo = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
     if cargo.returncode:
-        sys.exit(
-            "cargo failed. Seamline needs a C compiler, libclang and an MPI's mpicc (or MPICC)"
-        )
+        for_mpi = ", libclang and an MPI's mpicc (or MPICC)" if has_mpi else ""
+        sys.exit(f"cargo failed. Seamline needs a C compiler{for_mpi}")
     messages = map(json.loads, cargo.stdout.splitlines())
     paths = (Path(name) for message in messages for name in message.get("filenames", []))
     return {path.name: path for path in paths}

@@ -10,11 +10,14 @@ flows where. Importing this package loads no MPI: `join` does.
             u.fill_ghosts()
             for patch in u.patches():
                 patch.valid += step.dt
+
+A script watches and steers a running job through `connect`, which needs no MPI.
 """
 
 from ._arrays import Patch
 from ._block import Block, Step, Traffic
-from ._errors import Error
+from ._connect import connect
+from ._errors import Error, Refused, Unreachable
 from ._field import Field, Header
 from ._grid import Box, Grid, Points, Zone
 from ._join import join
@@ -30,9 +33,12 @@ __all__ = [
     "Header",
     "Patch",
     "Points",
+    "Refused",
     "Sites",
     "Step",
     "Traffic",
+    "Unreachable",
     "Zone",
+    "connect",
     "join",
 ]

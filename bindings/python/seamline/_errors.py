@@ -1,4 +1,4 @@
-"""The library's exception, and an exception as the text that a failed run shows."""
+"""The library's exceptions, and an exception as the text that a failed run shows."""
 
 import traceback
 
@@ -8,6 +8,25 @@ _LONGEST = 7000
 
 class Error(RuntimeError):
     """Something that Seamline refuses, or a run that has failed. The message names the cause."""
+
+    __module__ = "seamline"
+
+
+class Refused(Error):
+    """A hub has refused a call, and its job goes on as it was."""
+
+    __module__ = "seamline"
+
+    code: str
+    """The name of the gRPC status, such as "NOT_FOUND"."""
+
+    def __init__(self, message: str, code: str = "UNKNOWN") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Unreachable(Error):
+    """No hub answers: its run has not begun or is over, or the way to it is broken."""
 
     __module__ = "seamline"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import sys
+from importlib.util import find_spec
 from types import TracebackType
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,11 @@ def join(comm: MPI.Intracomm | None = None) -> Block:
     global _has_joined
     if _has_joined:
         raise Error("cannot join: a process joins only once")
+    if find_spec("seamline._native") is None:
+        raise ImportError(
+            "this Seamline was built where there was no MPI, so it can steer a job but not join "
+            "one: install it again from source, with an MPI's mpicc on PATH (or MPICC)"
+        )
     try:
         from . import _native
     except ImportError as cause:
