@@ -35,6 +35,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for (field, kind) in [
         ("Applied.state", "State"),
         ("Status.state", "State"),
+        ("Event.state", "State"),
         ("Block.activity", "Activity"),
         ("Event.kind", "EventKind"),
         ("Array.data_type", "DataType"),

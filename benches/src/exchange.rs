@@ -28,6 +28,8 @@ pub struct Workload {
     pub is_single: bool,
     /// Whether the source, and the target, are the solver's own arrays.
     pub owned: [bool; 2],
+    /// Whether they are on the GPU, for the solver of `gpu.rs`.
+    pub devices: [bool; 2],
     pub route: &'static str,
     pub one_rank: bool,
     /// Whether the peers run too.
@@ -46,6 +48,7 @@ impl Workload {
             components: 1,
             is_single: false,
             owned: [false; 2],
+            devices: [false; 2],
             route: "",
             one_rank: false,
             with_peers: true,
@@ -60,13 +63,28 @@ impl Workload {
 
     /// The same, with the solver that `command` starts.
     pub fn measure_with(&self, command: &str) -> Result<Results> {
-        let Self { shape, patches, axes, components, is_single, owned, with_peers, ranks, .. } =
-            self;
-        let values = shape.iter().product::<usize>() * components;
-        let rounds = (30_000_000 / values).clamp(5, 1000);
+        let values = self.shape.iter().product::<usize>() * self.components;
+        self.measure_for(command, TURNS * (30_000_000 / values).clamp(5, 1000))
+    }
+
+    /// The same, over so many windows.
+    pub fn measure_for(&self, command: &str, windows: usize) -> Result<Results> {
+        let Self {
+            shape,
+            patches,
+            axes,
+            components,
+            is_single,
+            owned,
+            devices,
+            with_peers,
+            ranks,
+            ..
+        } = self;
+        let rounds = windows / TURNS;
         let [from, to] = regions(*shape, axes)?.map(|region| region.display(3));
         let params = format!(
-            "{{ shape = {shape:?}, patches = {patches:?}, axes = {axes:?}, components = {components}, single = {is_single}, owned = {owned:?}, rounds = {rounds}, peers = {with_peers} }}"
+            "{{ shape = {shape:?}, patches = {patches:?}, axes = {axes:?}, components = {components}, single = {is_single}, owned = {owned:?}, devices = {devices:?}, rounds = {rounds}, peers = {with_peers} }}"
         );
         let block = |name| {
             format!(
@@ -80,8 +98,7 @@ impl Workload {
         );
         job(
             &format!(
-                "run = {{ end = {}, window = 1 }}\n{}{partner}[[links]]\n{link}",
-                TURNS * rounds,
+                "run = {{ end = {windows}, window = 1 }}\n{}{partner}[[links]]\n{link}",
                 block("a")
             ),
             self.route,
@@ -90,7 +107,7 @@ impl Workload {
 }
 
 /// The cells of the source and of the target.
-fn regions(shape: [usize; 3], axes: &[impl AsRef<str>]) -> Result<[Region; 2]> {
+pub fn regions(shape: [usize; 3], axes: &[impl AsRef<str>]) -> Result<[Region; 2]> {
     let last = shape.map(|n| n as i32 - 1);
     Ok([seamline::Turn::parse(axes)?.apply(last).map(i32::abs), last]
         .map(|hi| Region { lo: [0; 3], hi }))

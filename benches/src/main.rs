@@ -4,6 +4,7 @@
 
 mod exchange;
 mod ghosts;
+mod gpu;
 mod hub;
 mod launch;
 mod loops;
@@ -21,6 +22,7 @@ fn main() -> Result<()> {
     match arguments.first().map(String::as_str) {
         Some("--exchange") => exchange::solve(),
         Some("--ghosts") => ghosts::solve(),
+        Some("--gpu") => gpu::solve(&arguments[1]),
         Some("--loops") => loops::solve(),
         Some("--planning") => planning::solve(),
         Some("--points") => points::solve(),

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::exchange::Workload;
 use crate::runner::{amrex, beside, source};
 use crate::timing::pretty;
-use crate::{ghosts, hub, launch, loops, planning, points};
+use crate::{ghosts, gpu, hub, launch, loops, planning, points};
 
 const CUBES: [usize; 4] = [16, 64, 128, 256];
 const TURNED: [([usize; 3], [&str; 3]); 2] =
@@ -18,7 +18,7 @@ type Section = fn() -> Result<()>;
 
 /// Prints the sections that `chosen` names, or all.
 pub fn print(chosen: &[String]) -> Result<()> {
-    let sections: [(&str, Section); 13] = [
+    let sections: [(&str, Section); 14] = [
         ("C1", c1),
         ("C2", c2),
         ("C3", c3),
@@ -32,6 +32,7 @@ pub fn print(chosen: &[String]) -> Result<()> {
         ("loops", loop_rows),
         ("ranks", many_ranks),
         ("languages", languages),
+        ("GPU", gpu::rows),
     ];
     let known = sections.map(|(name, _)| name);
     let unknown = chosen.iter().find(|name| !known.contains(&name.as_str()));

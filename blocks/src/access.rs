@@ -8,7 +8,7 @@ use crate::field::{AnyField, Field};
 use crate::grid::Tile;
 use crate::loops::Operands;
 use crate::region::Region;
-use crate::storage::{Intent, Loan};
+use crate::storage::{Intent, Loan, Side};
 use crate::view::{View, ViewMut};
 
 /// The right to read a field, until it is dropped.
@@ -25,12 +25,17 @@ pub struct Writer<'f, T>(Reader<'f, T>);
 impl<T: Element> Field<T> {
     /// Opens the field for reading. It is an error if it is open for writing.
     pub fn read(&self) -> Result<Reader<'_, T>> {
-        Ok(Reader { field: self, _loan: self.lend(Intent::Read, false)? })
+        Ok(Reader { field: self, _loan: self.lend(Side::Host, Intent::Read, false)? })
     }
 
     /// Opens the field for writing. It is an error if it is open already, or read-only.
     pub fn write(&self) -> Result<Writer<'_, T>> {
-        Ok(Writer(Reader { field: self, _loan: self.lend(Intent::Write, false)? }))
+        Ok(Writer(Reader { field: self, _loan: self.lend(Side::Host, Intent::Write, false)? }))
+    }
+
+    /// As [`Field::write`], with no need of any old value, so that none is fetched from a GPU.
+    pub fn overwrite(&self) -> Result<Writer<'_, T>> {
+        Ok(Writer(Reader { field: self, _loan: self.lend(Side::Host, Intent::Overwrite, false)? }))
     }
 }
 
@@ -50,7 +55,8 @@ impl<T: Element> Reader<'_, T> {
         let stored = field.storage().region(array);
         let region = within.unwrap_or(stored);
         assert!(stored.encloses(&region));
-        let (bases, place) = (field.storage().bases(), field.place(array, region.lo));
+        let (bases, place) =
+            (field.storage().on(Side::Host).bases(), field.place_on(Side::Host, array, region.lo));
         let zone = field.grid().patches()[slot].zone;
         // SAFETY: the region lies in the array, `Field<T>` has checked the type, and the loan
         // keeps other writers away for as long as `self` is borrowed.
@@ -58,16 +64,10 @@ impl<T: Element> Reader<'_, T> {
         view.with_valid(within.unwrap_or(stored.grown(header.ghosts.map(|n| -n))))
     }
 
-    /// The items of a tile. Of the nodes between two tiles, each belongs to the upper one.
     #[inline]
     fn items(&self, tile: &Tile, part: usize) -> Region {
-        let (grid, mut items) = (self.field.grid(), tile.cells);
-        let stagger = self.field.header().centring.stagger(part, grid.dim());
-        for axis in (0..3).filter(|&axis| stagger.is_nodal(axis)) {
-            items.hi[axis] +=
-                i32::from(items.hi[axis] == grid.patches()[tile.patch].cells.hi[axis]);
-        }
-        items
+        let grid = self.field.grid();
+        grid.items(tile, self.field.header().centring.stagger(part, grid.dim()))
     }
 }
 

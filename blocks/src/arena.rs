@@ -8,13 +8,14 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rustix::fs::{FallocateFlags, MemfdFlags};
 use rustix::mm::{MapFlags, ProtFlags};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::gpu::{Gpu, Registration};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -54,12 +55,20 @@ pub struct Mapping {
     start: NonNull<u8>,
     extent: Extent,
     owner: Option<Arc<Arena>>,
+    pinned: OnceLock<Registration>,
 }
 
 // SAFETY: a mapping hands out only raw pointers and atomics, and may be unmapped by any thread.
 unsafe impl Send for Mapping {}
 // SAFETY: as above.
 unsafe impl Sync for Mapping {}
+
+impl Extent {
+    /// Its size.
+    pub fn bytes(&self) -> usize {
+        self.len
+    }
+}
 
 impl Arena {
     /// An empty arena.
@@ -89,7 +98,7 @@ impl Arena {
             return Err(io::Error::other(format!("this node has {total}")));
         }
         let len = bytes.max(1).next_multiple_of(alignment(bytes));
-        let mut end = self.end.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut end = crate::lock(&self.end);
         let offset = end.next_multiple_of(alignment(len) as u64);
         *end = offset + len as u64;
         self.file.set_len(*end)?;
@@ -163,7 +172,7 @@ impl Mapping {
             )?
         };
         let start = NonNull::new(start.cast()).expect("a mapping is not at address 0");
-        Ok(Self { start, extent, owner: None })
+        Ok(Self { start, extent, owner: None, pinned: OnceLock::new() })
     }
 
     fn use_huge_pages(&self) {
@@ -174,6 +183,18 @@ impl Mapping {
     /// The first byte.
     pub fn start(&self) -> *mut u8 {
         self.start.as_ptr()
+    }
+
+    /// Where kernels find the first byte. The first call pins the memory.
+    pub fn on(&self, gpu: &Arc<Gpu>) -> Result<*mut u8> {
+        if self.pinned.get().is_none() {
+            // SAFETY: the registration is dropped before the memory is unmapped.
+            let pinned = unsafe { gpu.register(self.start(), self.extent.len) }?;
+            self.pinned.get_or_init(|| pinned);
+        }
+        Ok(std::ptr::without_provenance_mut(
+            self.pinned.get().map_or(0, |pinned| pinned.address as usize),
+        ))
     }
 
     /// Where the allocation lies in its arena.
@@ -196,6 +217,7 @@ impl Mapping {
 impl Drop for Mapping {
     fn drop(&mut self) {
         let Extent { offset, len } = self.extent;
+        self.pinned.take();
         // SAFETY: this is the range that `new` mapped, and no borrow of it outlives `self`.
         let _ = unsafe { rustix::mm::munmap(self.start().cast(), len) };
         if let Some(arena) = &self.owner {

@@ -37,6 +37,11 @@ impl DataType {
         with_type!(self, T => size_of::<T>())
     }
 
+    /// Its name in CUDA C.
+    pub fn cuda_name(self) -> &'static str {
+        ["double", "float", "long long", "int", "unsigned char"][self as usize]
+    }
+
     /// Whether values are floating-point numbers.
     pub fn is_float(self) -> bool {
         matches!(self, Self::F64 | Self::F32)

@@ -14,6 +14,9 @@ pub enum Error {
         /// What is wrong, and how to put it right.
         problem: String,
     },
+    /// There is no GPU, a kernel is wrong, or CUDA has failed.
+    #[error("{0}")]
+    Gpu(String),
     /// The system refused memory.
     #[error("cannot get {bytes} bytes of memory: {cause}")]
     Memory {

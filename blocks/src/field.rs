@@ -7,15 +7,16 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use crate::centring::Centring;
-use crate::element::Element;
+use crate::device_loops::clear;
+use crate::element::{DataType, Element};
 use crate::error::Result;
 use crate::grid::Grid;
 use crate::header::{Alignment, Header};
 use crate::host_array::HostArray;
-use crate::locate::{locate, stored};
+use crate::locate::{check_side, locate, stored};
 use crate::points::Points;
 use crate::region::{Index, Region};
-use crate::storage::{Intent, Loan, Place, Storage, Use};
+use crate::storage::{Intent, Loan, Place, Side, Storage, Use};
 use crate::with_type;
 
 /// The most values that a row may be padded to a multiple of.
@@ -36,6 +37,22 @@ pub struct AnyField {
     stored_parts: usize,
 }
 
+/// What a kernel must know of a field when it is compiled.
+#[derive(Hash)]
+pub(crate) struct Form {
+    pub data_type: DataType,
+    pub dim: usize,
+    /// The number of extra axes, and their extents.
+    pub extras: usize,
+    pub extents: [usize; 3],
+    /// Where the handle's values start on the storage's extra axes, and which of those are its own.
+    pub starts: [usize; 3],
+    pub axes: [usize; 3],
+    /// The storage's arrays for each patch, and the first of those that the handle sees.
+    pub parts: [usize; 2],
+    pub is_compact: bool,
+}
+
 /// A field of values of type `T`.
 #[derive(Clone, Debug)]
 pub struct Field<T>(AnyField, PhantomData<T>);
@@ -51,7 +68,7 @@ impl<T> Deref for Field<T> {
 impl AnyField {
     /// A field in Seamline's memory, with rows padded to a multiple of `row_multiple` values.
     /// Values start as 0, and ghosts of floating-point type as NaN.
-    pub fn allocate(grid: &Grid, header: Header, row_multiple: usize) -> Result<Self> {
+    pub fn allocate(grid: &Grid, header: Header, side: Side, row_multiple: usize) -> Result<Self> {
         header.check(grid.floor_plan())?;
         if !(1..=MAX_ROW_MULTIPLE).contains(&row_multiple) {
             return Err(header.error(format!(
@@ -61,22 +78,34 @@ impl AnyField {
         // Blocks of points all take the room of a full one.
         let block_len = grid.points().and_then(Points::block_len);
         let row_multiple = block_len.map_or(row_multiple, |len| len.next_multiple_of(row_multiple));
-        let (arena, regions) = (&grid.home().arena, stored(grid, &header));
-        let storage =
-            Storage::allocate(arena, header.data_type, regions, header.extras(), row_multiple)
-                .map_err(|cause| header.error(cause.to_string()))?;
+        let (store, regions) = (grid.home().store(side), stored(grid, &header));
+        let storage = store
+            .and_then(|store| {
+                Storage::allocate(store, header.data_type, regions, header.extras(), row_multiple)
+            })
+            .map_err(|cause| header.error(cause.to_string()))?;
         let field = Self::whole(grid, Header { read_only: false, ..header.clone() }, storage);
         if header.data_type.is_float() && header.ghosts != [0; 3] {
-            with_type!(header.data_type, T => field.typed::<T>()?.fill_ghosts_with(T::from_f64(f64::NAN)))?;
+            match side {
+                Side::Host => {
+                    with_type!(header.data_type, T => field.typed::<T>()?.fill_ghosts_with(T::from_f64(f64::NAN)))?
+                }
+                Side::Device => field.storage.fill_with_nan().and_then(|()| clear(&field))?,
+            }
         }
         Ok(field.with_header(header))
     }
 
     /// A field in the solver's arrays: one for each of this rank's patches, or for each part of each.
-    pub fn wrap(grid: &Grid, header: Header, arrays: Vec<HostArray>) -> Result<Self> {
+    pub fn wrap(grid: &Grid, header: Header, side: Side, arrays: Vec<HostArray>) -> Result<Self> {
         header.check(grid.floor_plan())?;
         let located = locate(grid, &header, &arrays)?;
-        let storage = Storage::wrap(header.data_type, header.extras(), located, arrays);
+        let gpu = (side == Side::Device)
+            .then(|| grid.home().gpu())
+            .transpose()
+            .map_err(|cause| header.error(cause.to_string()))?;
+        check_side(&header, gpu, &located)?;
+        let storage = Storage::wrap(gpu, header.data_type, header.extras(), located, arrays);
         Ok(Self::whole(grid, header, storage))
     }
 
@@ -90,11 +119,12 @@ impl AnyField {
     /// Follows a solver that swaps its buffers. The new arrays have the strides of the old ones,
     /// which are returned. No plan changes.
     pub fn rebind(&self, arrays: Vec<HostArray>) -> Result<Vec<HostArray>> {
-        if self.header.extras() != self.storage.extras() || self.parts.len() != self.stored_parts {
+        if !self.is_whole() {
             return Err(self.header.error("is a slice: rebind the whole field"));
         }
-        let _exclusive = self.borrow(Intent::Write, false)?;
+        let _exclusive = self.borrow(self.side(), Intent::Write, false)?;
         let located = locate(&self.grid, &self.header, &arrays)?;
+        check_side(&self.header, self.storage.gpu(), &located)?;
         self.storage.rebind(&located, arrays).map_err(|problem| self.header.error(problem))
     }
 
@@ -153,10 +183,39 @@ impl AnyField {
         slot * self.stored_parts + self.parts.start + part
     }
 
+    /// The side that it lives on, where links and ghost fills work.
+    #[inline]
+    pub fn side(&self) -> Side {
+        self.storage.side()
+    }
+
+    fn is_whole(&self) -> bool {
+        self.components.extents() == self.storage.extras() && self.parts.len() == self.stored_parts
+    }
+
+    pub(crate) fn form(&self) -> Form {
+        Form {
+            data_type: self.header.data_type,
+            dim: self.grid.dim(),
+            extras: self.header.shape.len(),
+            extents: self.header.extras(),
+            starts: self.components.lo.map(|n| n as usize),
+            axes: self.axes,
+            parts: [self.stored_parts, self.parts.start],
+            is_compact: self.storage.is_compact(),
+        }
+    }
+
     /// The place of this handle's values in one array, from index `first` on.
     #[inline]
     pub fn place(&self, array: usize, first: Index) -> Place {
-        let mut place = self.storage.place(array, first);
+        self.place_on(self.side(), array, first)
+    }
+
+    /// As [`AnyField::place`], on a side for which a loan has been taken.
+    #[inline]
+    pub fn place_on(&self, side: Side, array: usize, first: Index) -> Place {
+        let mut place = self.storage.on(side).place(array, first);
         let stored = place.strides;
         for axis in 0..3 {
             place.offset += self.components.lo[axis] as isize * stored[3 + axis];
@@ -165,32 +224,46 @@ impl AnyField {
         place
     }
 
-    /// Keeps views away while the mover reads or writes the field.
+    /// Keeps views away while the mover reads or writes the field, on the side where it lives.
     pub fn lend_to_mover(&self, intent: Intent) -> Result<Loan> {
-        self.lend(intent, true)
+        self.lend(self.side(), intent, true)
     }
 
-    /// Whether no `read()` or `write()` that is still open stands in the way of such an access.
+    /// Whether no `read()` or `write()` that is still open stands in the way of one more.
     pub fn is_free_for(&self, intent: Intent) -> bool {
-        self.borrow(intent, true).is_ok()
+        self.storage.is_free_for(&self.usage(Side::Host, intent, false))
     }
 
-    pub(crate) fn lend(&self, intent: Intent, by_mover: bool) -> Result<Loan> {
-        if intent == Intent::Write && self.header.read_only {
+    /// The right to use a side, which this brings up to date.
+    pub fn lend(&self, side: Side, intent: Intent, by_mover: bool) -> Result<Loan> {
+        if intent != Intent::Read && self.header.read_only {
             return Err(self.header.error("is read-only"));
+        } else if side == Side::Device && self.side() == Side::Host {
+            return Err(self.header.error("lives on the host, and has no values on a GPU"));
         }
-        self.borrow(intent, by_mover)
+        self.borrow(side, intent, by_mover)
     }
 
-    fn borrow(&self, intent: Intent, by_mover: bool) -> Result<Loan> {
-        let usage =
-            Use { components: self.components, parts: self.parts.clone(), intent, by_mover };
-        self.storage.lend(usage).ok_or_else(|| {
+    /// Brings a side up to date for someone who goes on to use it through addresses.
+    pub fn open(&self, side: Side, intent: Intent) -> Result<()> {
+        if side == Side::Device {
+            self.storage.expose();
+        }
+        self.lend(side, intent, false)?.leave_open()
+    }
+
+    fn usage(&self, side: Side, intent: Intent, by_mover: bool) -> Use {
+        // The rest of the storage keeps its values.
+        let intent =
+            if intent == Intent::Overwrite && !self.is_whole() { Intent::Write } else { intent };
+        Use { components: self.components, parts: self.parts.clone(), side, intent, by_mover }
+    }
+
+    fn borrow(&self, side: Side, intent: Intent, by_mover: bool) -> Result<Loan> {
+        self.storage.lend(self.usage(side, intent, by_mover))?.ok_or_else(|| {
             self.header.error(match by_mover {
                 true => "is still held by a `read()` or `write()`: drop it before the exchange",
-                false => {
-                    "is already held by a `read()` or `write()`, and one of the two would write"
-                }
+                false => "is already held by a `read()`, a `write()` or another argument, and one of the two would write",
             })
         })
     }

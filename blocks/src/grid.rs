@@ -1,13 +1,18 @@
 //! A grid as one rank sees it: the floor plan, its own patches, and the tiles that loops run over.
 
 use std::array::from_fn;
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::arena::Arena;
-use crate::centring::Stagger;
+use crate::centring::{Centring, Stagger};
+use crate::device_loops::Tasks;
+use crate::error::Result;
 use crate::floor_plan::{FloorPlan, Patch, Rank};
+use crate::gpu::Gpu;
 use crate::points::Points;
 use crate::region::{Index, Region};
+use crate::storage::{Side, Store};
 use crate::threads::Threads;
 use crate::zone::{Bounds, Nodes};
 
@@ -23,12 +28,28 @@ pub struct Home {
     pub arena: Arc<Arena>,
     /// The threads that loops and copies run on.
     pub threads: Threads,
+    gpu: OnceLock<Arc<Gpu>>,
 }
 
 impl Home {
     /// The resources of one rank.
     pub fn new(rank: Rank, arena: Arc<Arena>, threads: usize) -> Arc<Self> {
-        Arc::new(Self { rank, arena, threads: Threads::new(threads) })
+        Arc::new(Self { rank, arena, threads: Threads::new(threads), gpu: OnceLock::new() })
+    }
+
+    /// This rank's GPU, which the first call opens.
+    pub fn gpu(&self) -> Result<&Arc<Gpu>> {
+        self.open_gpu().map_or_else(|| Gpu::open().map(|gpu| self.gpu.get_or_init(|| gpu)), Ok)
+    }
+
+    /// Its GPU, if one has been opened.
+    pub fn open_gpu(&self) -> Option<&Arc<Gpu>> {
+        self.gpu.get()
+    }
+
+    /// Its memory on a side.
+    pub fn store(&self, side: Side) -> Result<Store<'_>> {
+        Ok(if side == Side::Host { Store::Arena(&self.arena) } else { Store::Device(self.gpu()?) })
     }
 }
 
@@ -57,6 +78,8 @@ struct Shared {
     tiles: OnceLock<Vec<Tile>>,
     /// For each stagger, the items that this rank owns, held in `Tile::cells`.
     owned: [OnceLock<Vec<Tile>>; 8],
+    /// The same for the GPU, by centring and by whether they are for a reduction.
+    tasks: Mutex<HashMap<(Centring, bool), Arc<Tasks>>>,
 }
 
 impl Grid {
@@ -78,8 +101,8 @@ impl Grid {
         points: Option<Points>,
     ) -> Self {
         let patches = floor_plan.patches_of(home.rank).map(|(_, patch)| *patch).collect();
-        let (tiles, owned) = Default::default();
-        Self(Arc::new(Shared { home, floor_plan, nodes, points, patches, tiles, owned }))
+        let (tiles, owned, tasks) = Default::default();
+        Self(Arc::new(Shared { home, floor_plan, nodes, points, patches, tiles, owned, tasks }))
     }
 
     /// The resources of this rank.
@@ -144,6 +167,29 @@ impl Grid {
             let patches = self.patches().iter().enumerate();
             patches.flat_map(|(slot, patch)| tile(slot, patch.zone, patch.cells)).collect()
         })
+    }
+
+    /// The items of a tile. Of the nodes between two tiles, each belongs to the upper one.
+    #[inline]
+    pub(crate) fn items(&self, tile: &Tile, stagger: Stagger) -> Region {
+        let mut items = tile.cells;
+        for axis in (0..3).filter(|&axis| stagger.is_nodal(axis)) {
+            items.hi[axis] +=
+                i32::from(items.hi[axis] == self.patches()[tile.patch].cells.hi[axis]);
+        }
+        items
+    }
+
+    pub(crate) fn tasks(
+        &self,
+        key: (Centring, bool),
+        make: impl FnOnce() -> Result<Tasks>,
+    ) -> Result<Arc<Tasks>> {
+        let mut known = crate::lock(&self.0.tasks);
+        match known.get(&key) {
+            Some(tasks) => Ok(tasks.clone()),
+            None => Ok(known.entry(key).or_insert(Arc::new(make()?)).clone()),
+        }
     }
 
     /// Tiles of the items that this rank owns, so that a reduction counts each item once.

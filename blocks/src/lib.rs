@@ -5,11 +5,13 @@ mod access;
 mod arena;
 mod centring;
 mod deal;
+mod device_loops;
 mod element;
 mod error;
 mod exact_sum;
 mod field;
 mod floor_plan;
+pub mod gpu;
 mod grid;
 mod header;
 mod host_array;
@@ -29,6 +31,9 @@ pub use access::{Reader, Writer};
 pub use arena::{Arena, ArenaKey, Extent, Mapping, PeerArena};
 pub use centring::{Centring, Stagger};
 pub use deal::{chop, deal};
+pub use device_loops::{
+    Argument, Cuda, Divisor, EVERY_VALUE, Number, check_kernel, check_own_kernels, launch,
+};
 pub use element::{DataType, Element};
 pub use error::{Error, Result};
 pub use field::{AnyField, Field};
@@ -42,7 +47,12 @@ pub use raw_array::RawArray;
 pub use reduction::{Max, Min, Reduction, Sum, Totals};
 pub use region::{Index, Indices, MAX_INDEX, Region};
 pub use region_index::RegionIndex;
-pub use storage::{Bases, Intent, Loan, Place, Storage};
+pub use storage::{Bases, Intent, Loan, Place, Side, Storage, Store};
 pub use threads::Threads;
 pub use view::{At, View, ViewMut};
 pub use zone::{Bounds, Nodes, Zone};
+
+/// Nothing here is left half changed by a panic, so a poisoned lock is as good as any.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,6 +1,10 @@
 //! Lays a field onto the arrays that a solver hands over, and checks that they fit.
 
+use std::sync::Arc;
+
 use crate::error::Result;
+use crate::gpu::Gpu;
+use crate::gpu::driver::{Whereabouts, whereabouts};
 use crate::grid::Grid;
 use crate::header::Header;
 use crate::host_array::HostArray;
@@ -16,6 +20,32 @@ pub(crate) fn stored<'a>(grid: &'a Grid, header: &'a Header) -> impl Iterator<It
     grid.patches().iter().flat_map(move |patch| {
         (0..header.centring.parts(dim)).map(move |part| header.stored(&patch.cells, part, dim))
     })
+}
+
+/// Checks that arrays are in the memory of the field's GPU, or of the host if it has none.
+pub(crate) fn check_side(
+    header: &Header,
+    gpu: Option<&Arc<Gpu>>,
+    located: &[Located],
+) -> Result<()> {
+    for (number, &(_, first, _)) in located.iter().enumerate() {
+        let problem = match (whereabouts(first), gpu) {
+            (Whereabouts::Device(_), None) => {
+                "is in GPU memory, but the field is declared on the host".into()
+            }
+            (Whereabouts::Host, Some(_)) => {
+                "is not in GPU memory, but the field is declared on the device".into()
+            }
+            (Whereabouts::Device(its), Some(gpu)) if its != gpu.number => {
+                format!("is on GPU {its}, but this rank uses GPU {}", gpu.number)
+            }
+            // Asking takes a while, and a CPU solver may rebind thousands of arrays in every step.
+            (_, None) => break,
+            _ => continue,
+        };
+        return Err(header.error(format!("array {number} {problem}")));
+    }
+    Ok(())
 }
 
 pub(crate) fn locate(grid: &Grid, header: &Header, arrays: &[HostArray]) -> Result<Vec<Located>> {

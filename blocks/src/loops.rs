@@ -58,9 +58,11 @@ macro_rules! tuples {
 tuples!(A B C D E F G H I J K L);
 
 /// The first field, once the others are known to have the same patches and parts.
-fn leader(operands: &impl Operands) -> Result<&AnyField> {
+pub(crate) fn leader<'a>(
+    each_field: impl FnOnce(&mut dyn FnMut(&'a AnyField)),
+) -> Result<&'a AnyField> {
     let (mut first, mut stranger) = (None, None);
-    operands.fields(&mut |field| {
+    each_field(&mut |field| {
         let first: &AnyField = first.get_or_insert(field);
         if !field.grid().is(first.grid()) || field.parts() != first.parts() {
             stranger = Some(field);
@@ -80,7 +82,7 @@ pub fn parallel_for<O: Operands>(
     operands: O,
     body: impl Fn(&Tile, O::Views<'_>) + Send + Sync,
 ) -> Result<()> {
-    let first = leader(&operands)?;
+    let first = leader(|mut visit| operands.fields(&mut visit))?;
     let (tiles, parts) = (first.grid().tiles(), first.parts());
     first.grid().home().threads.run(tiles.len() * parts, |n| {
         let tile = &tiles[n / parts];
@@ -96,7 +98,7 @@ pub fn reduce_locally<O: Operands, R: Reduction>(
     item: impl Fn(Index, &O::Views<'_>) -> R + Send + Sync,
 ) -> Result<Totals> {
     const { assert!(!O::WRITES, "a reduction only reads its fields") };
-    let first = leader(operands)?;
+    let first = leader(|mut visit| operands.fields(&mut visit))?;
     let totals = Mutex::new(Totals::new::<R>());
     for part in 0..first.parts() {
         let grid = first.grid();
@@ -109,7 +111,7 @@ pub fn reduce_locally<O: Operands, R: Reduction>(
                 #[inline(always)]
                 |at| item(at, &views),
             );
-            totals.lock().unwrap_or_else(PoisonError::into_inner).add(total);
+            crate::lock(&totals).add(total);
         });
     }
     Ok(totals.into_inner().unwrap_or_else(PoisonError::into_inner))

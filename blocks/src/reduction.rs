@@ -1,6 +1,7 @@
 //! Sums, minima and maxima, alone or mixed in a tuple.
 //! Results of tiles combine exactly, so they are the same on any number of threads and ranks.
 
+use crate::device_loops::Argument;
 use crate::exact_sum::{self, ExactSum};
 
 const MAX_RESULTS: usize = Totals::MAX_RESULTS;
@@ -54,8 +55,39 @@ impl Totals {
 
     pub(crate) fn new<R: Reduction>() -> Self {
         const { assert!(R::SIZE.sums <= MAX_RESULTS && R::SIZE.peaks <= MAX_RESULTS) };
+        Self::sized(R::SIZE)
+    }
+
+    /// For the reductions among the arguments of a kernel, which are not too many.
+    pub(crate) fn of(arguments: &[Argument<'_>]) -> Self {
+        let sums = arguments.iter().filter(|argument| matches!(argument, Argument::Sum(_))).count();
+        Self::sized(Cursor {
+            sums,
+            peaks: arguments.iter().filter(|argument| argument.is_reduction()).count() - sums,
+        })
+    }
+
+    /// Takes over what a kernel has left: the sums, and then the peaks, counted from the lowest integer.
+    pub(crate) fn take_from(&mut self, mut words: impl Iterator<Item = i64>) {
+        let (sums, peaks) = self.integers();
+        sums.iter_mut().zip(&mut words).for_each(|(digit, word)| *digit = word);
+        peaks.iter_mut().zip(words).for_each(|(peak, word)| *peak = word ^ i64::MIN);
+    }
+
+    /// The results, for the arguments that the totals were made for.
+    pub fn results(&self, arguments: &[Argument<'_>]) -> impl Iterator<Item = f64> {
+        let mut at = START;
+        arguments.iter().filter_map(move |argument| match argument {
+            Argument::Sum(_) => Some(Sum::load(self, &mut at).0),
+            Argument::Min(_) => Some(Min::load(self, &mut at).0),
+            Argument::Max(_) => Some(Max::load(self, &mut at).0),
+            _ => None,
+        })
+    }
+
+    fn sized(used: Cursor) -> Self {
         let peaks = [ordered(f64::NEG_INFINITY.to_bits() as i64); MAX_RESULTS];
-        Self { sums: [exact_sum::ZERO; MAX_RESULTS], peaks, used: R::SIZE }
+        Self { sums: [exact_sum::ZERO; MAX_RESULTS], peaks, used }
     }
 
     pub(crate) fn add(&mut self, result: impl Reduction) {

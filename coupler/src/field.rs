@@ -4,7 +4,8 @@ use std::ops::{Deref, Range};
 use std::rc::Rc;
 
 use seamline_blocks::{
-    self as blocks, Element, Header, HostArray, Max, Min, Reader, Reduction, Sum, Writer, with_type,
+    self as blocks, Argument, EVERY_VALUE, Element, Header, HostArray, Max, Min, Reader, Reduction,
+    Side, Sum, Writer, with_type,
 };
 use seamline_case::End;
 
@@ -107,20 +108,30 @@ impl AnyField {
 
     /// The sum of all valid values on all ranks. Collective.
     pub fn sum(&self) -> Result<f64> {
-        Ok(self.reduce(Sum)?.0)
+        Ok(self.reduce(Sum, Argument::Sum("all"))?.0)
     }
 
     /// The least valid value on any rank, or NaN if any is. Collective.
     pub fn min(&self) -> Result<f64> {
-        Ok(self.reduce(Min)?.0)
+        Ok(self.reduce(Min, Argument::Min("all"))?.0)
     }
 
     /// The greatest valid value on any rank, or NaN if any is. Collective.
     pub fn max(&self) -> Result<f64> {
-        Ok(self.reduce(Max)?.0)
+        Ok(self.reduce(Max, Argument::Max("all"))?.0)
     }
 
-    fn reduce<R: Reduction>(&self, of_value: impl Fn(f64) -> R + Send + Sync) -> Result<R> {
+    fn reduce<R: Reduction>(
+        &self,
+        of_value: impl Fn(f64) -> R + Send + Sync,
+        all: Argument<'_>,
+    ) -> Result<R> {
+        if self.side() == Side::Device {
+            let (kind, arguments) = (std::any::type_name::<R>(), [Argument::read("u", self), all]);
+            return Ok(
+                crate::device::reduce(&self.session, kind, EVERY_VALUE, &arguments)?.result()
+            );
+        }
         let Header { data_type, shape, .. } = self.header();
         with_type!(data_type, T => {
             let (field, session) = (self.data.typed::<T>()?, &self.session);
@@ -135,14 +146,19 @@ impl AnyField {
 }
 
 impl<T: Element> Field<T> {
-    /// Opens the field for reading, until the result is dropped. No exchange may write it meanwhile.
+    /// Opens the field for reading on the host, until the result is dropped. No exchange may write it meanwhile.
     pub fn read(&self) -> Result<Reader<'_, T>> {
         Ok(self.data.read()?)
     }
 
-    /// Opens the field for writing, until the result is dropped. Nothing else may use it meanwhile.
+    /// Opens the field for writing on the host, until the result is dropped. Nothing else may use it meanwhile.
     pub fn write(&self) -> Result<Writer<'_, T>> {
         Ok(self.data.write()?)
+    }
+
+    /// As [`Field::write`], with no need of any old value, so that none is fetched from a GPU.
+    pub fn overwrite(&self) -> Result<Writer<'_, T>> {
+        Ok(self.data.overwrite()?)
     }
 
     /// This rank's copy of a global value, or its first component.

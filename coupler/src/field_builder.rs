@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 use seamline_blocks::{
-    Alignment, Centring, DataType, Element, FloorPlan, Grid, Header, HostArray, Positive,
+    Alignment, Centring, DataType, Element, FloorPlan, Grid, Header, HostArray, Positive, Side,
 };
 
 use crate::block::Block;
@@ -19,6 +19,7 @@ pub struct FieldBuilder<'a> {
     grid: Grid,
     header: Header,
     row_multiple: usize,
+    side: Option<Side>,
     /// The number of axes that ghosts were given for.
     ghost_axes: usize,
 }
@@ -31,6 +32,7 @@ impl Block {
             grid: grid.clone(),
             header: Header::new(name, DataType::F64),
             row_multiple: 1,
+            side: None,
             ghost_axes: grid.dim(),
         }
     }
@@ -121,6 +123,12 @@ impl FieldBuilder<'_> {
         Self { row_multiple: multiple, ..self }
     }
 
+    /// Where the field lives. The default is the host for the solver's arrays and for global values,
+    /// and otherwise what [`Block::allocate_on`] chose.
+    pub fn on(self, side: Side) -> Self {
+        Self { side: Some(side), ..self }
+    }
+
     /// Makes the field in Seamline's memory, which is the quickest to exchange. Values start as 0,
     /// and ghosts of floating-point type as NaN.
     pub fn allocate<T: Element>(self) -> Result<Field<T>> {
@@ -138,7 +146,7 @@ impl FieldBuilder<'_> {
 
     /// As `allocate`, or with `arrays` as `wrap`, for a type that is known only at run time.
     pub fn build(self, data_type: DataType, arrays: Option<Vec<HostArray>>) -> Result<AnyField> {
-        let Self { block, grid, mut header, row_multiple, ghost_axes } = self;
+        let Self { block, grid, mut header, row_multiple, side, ghost_axes } = self;
         block.session.check_open()?;
         if ghost_axes != grid.dim() {
             let dim = grid.dim();
@@ -151,9 +159,11 @@ impl FieldBuilder<'_> {
                 .map_err(|cause| header.error(cause.to_string()))?;
         }
         let (name, groups) = (header.name.clone(), header.groups.clone());
+        let is_default = arrays.is_none() && grid.dim() > 0;
+        let side = side.unwrap_or(if is_default { block.session.side.get() } else { Side::Host });
         let field = match arrays {
-            None => seamline_blocks::AnyField::allocate(&grid, header, row_multiple)?,
-            Some(arrays) => seamline_blocks::AnyField::wrap(&grid, header, arrays)?,
+            None => seamline_blocks::AnyField::allocate(&grid, header, side, row_multiple)?,
+            Some(arrays) => seamline_blocks::AnyField::wrap(&grid, header, side, arrays)?,
         };
         block.session.registry.borrow_mut().storages.push(Arc::downgrade(field.storage()));
         AnyField::new(&block.session, field, Default::default()).register(&name, groups)

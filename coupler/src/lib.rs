@@ -19,6 +19,7 @@
 
 mod block;
 mod clock;
+mod device;
 mod error;
 mod field;
 mod field_builder;
@@ -37,6 +38,7 @@ mod steering;
 mod steps;
 
 pub use block::{Block, join, join_with};
+pub use device::{Reduced, has_gpu, parallel_for_device};
 pub use error::{Error, Result};
 pub use field::{AnyField, Field};
 pub use field_builder::FieldBuilder;
@@ -47,10 +49,12 @@ pub use mover::{Route, Traffic};
 pub use mpi;
 pub use params::FromParam;
 pub use points_builder::PointsBuilder;
+pub use seamline_blocks::gpu::{Counts, Gpu};
 pub use seamline_blocks::{
-    Alignment, At, Bounds, Centring, DataType, Element, FloorPlan, Grid, Header, HostArray, Index,
-    Max, Min, Nodes, Operands, Patch, Points, Positive, Rank, RawArray, Reader, Reduction, Region,
-    Sum, Tile, View, ViewMut, Writer, Zone,
+    Alignment, Argument, At, Bounds, Centring, Cuda, DataType, Element, FloorPlan, Grid, Header,
+    HostArray, Index, Intent, Max, Min, Nodes, Number, Operands, Patch, Points, Positive, Rank,
+    RawArray, Reader, Reduction, Region, Side, Sum, Tile, View, ViewMut, Writer, Zone,
+    check_kernel, cuda,
 };
 pub use seamline_case::Param;
 pub use seamline_mappings::{Donor, Site, Turn};

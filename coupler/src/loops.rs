@@ -1,9 +1,10 @@
 //! Loops and reductions over several fields at once, and the step that completes a reduction over
 //! the block. That step also checks that all ranks are in the same reduction.
 
+use std::any::type_name;
 use std::hash::{Hash, Hasher};
 
-use seamline_blocks::{Index, Operands, Reduction, Tile, reduce_locally};
+use seamline_blocks::{AnyField, Index, Operands, Reduction, Tile, Totals, reduce_locally};
 
 use crate::block::Block;
 use crate::error::Result;
@@ -39,19 +40,30 @@ pub(crate) fn reduce<O: Operands, R: Reduction>(
     fields: O,
     item: impl Fn(Index, &O::Views<'_>) -> R + Send + Sync,
 ) -> Result<R> {
-    let (mut first, mut signature, kind) =
-        (None, rustc_hash::FxHasher::default(), std::any::type_name::<R>());
+    let locally = || Ok(reduce_locally(&fields, item)?);
+    Ok(complete(session, type_name::<R>(), |mut visit| fields.fields(&mut visit), locally)?
+        .result())
+}
+
+/// The totals over the block of what each rank finds `locally`, in a reduction of some `kind`.
+pub(crate) fn complete<'a>(
+    session: &Session,
+    kind: &str,
+    each_field: impl Fn(&mut dyn FnMut(&'a AnyField)),
+    locally: impl FnOnce() -> Result<Totals>,
+) -> Result<Totals> {
+    let (mut first, mut signature) = (None, rustc_hash::FxHasher::default());
     kind.hash(&mut signature);
-    fields.fields(&mut |field| {
+    each_field(&mut |field| {
         first = first.or(Some(field));
         (&field.header().name, field.components(), field.header().centring).hash(&mut signature);
     });
     first.map_or(Ok(()), |field| find_owners(session, field))?;
-    let mut totals = reduce_locally(&fields, item)?;
+    let mut totals = locally()?;
     session.together(|| {
         if !session.net.total(&mut totals, signature.finish(), &mut session.scratch.borrow_mut())? {
             let mut names = Vec::new();
-            fields.fields(&mut |field| {
+            each_field(&mut |field| {
                 let header = field.header();
                 let is_whole = header.extras() == field.storage().extras();
                 let slice = if is_whole {
@@ -67,6 +79,7 @@ pub(crate) fn reduce<O: Operands, R: Reduction>(
                 .add("the reduction to make next", format!("{kind} of {}", names.join(" and ")));
             declaration.check(&session.net)?;
         }
-        Ok(totals.result())
-    })
+        Ok(())
+    })?;
+    Ok(totals)
 }

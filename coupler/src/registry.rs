@@ -59,13 +59,18 @@ impl Registry {
             .expect("a field's grid is registered with it")
     }
 
-    /// Stamps with `time` each field that was written since the last call.
-    pub fn stamp(&mut self, time: f64) {
+    /// Ends a turn of the solver, and stamps with `time` each field that was written in it.
+    pub fn end_step(&mut self, time: f64) -> Result<()> {
+        let mut outcome = Ok(());
         self.storages.retain(|storage| {
             let Some(storage) = storage.upgrade() else { return false };
             storage.set_time_stamp(storage.time_stamp().unwrap_or(time));
+            if let Err(error) = storage.end_step() {
+                outcome = Err(error.into());
+            }
             true
         });
+        outcome
     }
 
     /// Everything declared, in words.

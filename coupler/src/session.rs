@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use mpi::topology::SimpleCommunicator;
+use seamline_blocks::Side;
 use seamline_case::status::{Cause, Page, Stage};
 use seamline_case::{CASE_VAR, Case};
 
@@ -40,6 +41,8 @@ pub(crate) struct Session {
     is_busy: Cell<bool>,
     /// Room for the integers of a reduction.
     pub scratch: RefCell<Vec<i64>>,
+    /// Where fields are allocated unless they say.
+    pub side: Cell<Side>,
     pub params: RefCell<Params>,
     /// Present if the job has a hub.
     pub steering: RefCell<Option<Steering>>,
@@ -72,6 +75,7 @@ impl Session {
             scratch,
             steering,
             step_began,
+            side: Cell::default(),
         };
         session.steering.replace(session.together(|| Steering::attach(&session.net))?);
         Ok(session)
@@ -106,6 +110,7 @@ impl Session {
         if !matches!(self.state.get(), State::Failed | State::Finished) {
             self.state.set(State::Failed);
             self.net.page.fail(cause, message);
+            let _ = self.leave_gpu();
             // Its agent's last news holds the failure, and must leave before others end the job.
             drop(self.steering.try_borrow_mut().map(|mut steering| steering.take()));
             self.net.announce_failure();
@@ -129,7 +134,7 @@ impl Session {
         }
         let clock = self.clock.get();
         self.together(|| {
-            self.registry.borrow_mut().stamp(clock.time());
+            self.registry.borrow_mut().end_step(clock.time())?;
             let (mut links, surroundings) = Links::connect(&self.net, &self.registry)?;
             self.surroundings.replace(surroundings);
             links.begin(&self.net, &clock)?;
@@ -172,7 +177,7 @@ impl Session {
         let ends_window = clock.advance(dt)?;
         self.together(|| {
             let mut links = self.links.borrow_mut();
-            self.registry.borrow_mut().stamp(clock.time());
+            self.registry.borrow_mut().end_step(clock.time())?;
             links.sample(&self.net, dt / clock.window)?;
             if !ends_window {
                 self.clock.set(clock);
@@ -227,6 +232,7 @@ impl Session {
             return Err(Error::new(message));
         }
         self.together(|| {
+            self.leave_gpu()?;
             self.links.borrow_mut().close(net)?;
             self.steering.borrow_mut().iter_mut().try_for_each(|steering| steering.close(net))
         })?;

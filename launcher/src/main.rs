@@ -3,7 +3,6 @@
 
 mod family;
 mod graph;
-#[allow(dead_code)]
 mod history;
 mod hub;
 mod last_words;
@@ -123,10 +122,24 @@ impl CaseArgs {
 }
 
 fn main() -> ExitCode {
-    execute(Cli::parse().command).unwrap_or_else(|error| {
+    execute(Cli::parse_from(arguments()).command).unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "error: {error:#}");
         ExitCode::FAILURE
     })
+}
+
+/// The command line. In `run --replay case.toml`, the case is not the option's value.
+fn arguments() -> Vec<OsString> {
+    let mut all: Vec<_> = std::env::args_os().collect();
+    let is_before_case = |pair: &[OsString]| {
+        (pair[0] == "--replay" || pair[0] == "--listen")
+            && pair[1].as_encoded_bytes().ends_with(b".toml")
+    };
+    if let Some(at) = all.windows(2).position(is_before_case) {
+        let case = all.remove(at + 1);
+        all.insert(2.min(at), case);
+    }
+    all
 }
 
 fn execute(command: Command) -> Result<ExitCode> {

@@ -3,11 +3,13 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use seamline_blocks::{Bases, DataType, Threads};
+use seamline_blocks::gpu::{Gpu, Table};
+use seamline_blocks::{Bases, DataType, Result, Storage, Threads};
 
-use crate::kernels::{Job, Op, Repeat, replay};
+use crate::kernels::{DeviceProgram, Job, Op, Repeat, replay};
 use crate::moves::{Move, Shape, Start};
 use crate::sweep::arrange;
 use crate::units::Affine;
@@ -50,6 +52,8 @@ pub struct Program {
     values: usize,
     /// Whether it writes past the caches.
     streaming: bool,
+    /// The same moves for a GPU, once one has run them.
+    on_device: OnceLock<Box<DeviceProgram>>,
 }
 
 impl Program {
@@ -105,7 +109,55 @@ impl Program {
         (shape.is_run() && !shape.negate && self.types.0 == self.types.1).then(|| op.starts())
     }
 
-    /// Replays the whole program.
+    /// Replays it between two storages of this rank: on the GPU if either is there, and otherwise
+    /// on `threads`. Only if both are on the GPU may it still be running on return.
+    ///
+    /// # Safety
+    /// As for [`Program::run_chunks`]. The solver's host arrays are not paired with a GPU.
+    #[inline]
+    pub unsafe fn between(
+        &self,
+        from: &Storage,
+        to: &Storage,
+        action: Action,
+        threads: &Threads,
+    ) -> Result<()> {
+        // SAFETY: by the caller's promise.
+        unsafe {
+            let Some(gpu) = from.gpu().or(to.gpu()) else {
+                self.run(from.bases(), to.bases(), action, threads);
+                return Ok(());
+            };
+            self.queue(gpu, [from.table(gpu)?, to.table(gpu)?], action)?;
+            if from.side() == to.side() { Ok(()) } else { gpu.wait() }
+        }
+    }
+
+    /// Queues the whole program on a GPU, as one launch. It was not made by [`Program::within`].
+    ///
+    /// # Safety
+    /// As for [`Program::run_chunks`], until the GPU has run it.
+    pub unsafe fn queue(&self, gpu: &Arc<Gpu>, ends: [Table; 2], action: Action) -> Result<()> {
+        let moves = self.ops.iter().flat_map(|op| {
+            let (shape, (from, to)) = (self.shapes[op.shape as usize], op.starts());
+            let shifted =
+                |start: Start, by: i32| Start { offset: start.offset + by as isize, ..start };
+            self.repeats[op.repeats.clone()].iter().map(move |&[a, b]| Move {
+                shape,
+                from: shifted(from, a),
+                to: shifted(to, b),
+            })
+        });
+        let lowered = match self.on_device.get() {
+            Some(lowered) => lowered,
+            None => DeviceProgram::new(gpu, moves)
+                .map(|lowered| self.on_device.get_or_init(|| Box::new(lowered)))?,
+        };
+        // SAFETY: by the caller's promise.
+        unsafe { lowered.queue(gpu, self.types, ends, action) }
+    }
+
+    /// Replays the whole program on the CPU.
     ///
     /// # Safety
     /// As for [`Program::run_chunks`].
@@ -165,6 +217,7 @@ impl Builder {
             chunks: vec![0],
             values: 0,
             streaming: false,
+            on_device: OnceLock::new(),
         };
         Self {
             program,

@@ -5,8 +5,9 @@ use std::array::from_fn;
 
 use fastrand::Rng;
 use seamline::{
-    Block, Centring, Element, Field, FieldBuilder, Grid, HostArray, Index, Region, Result,
+    Block, Centring, Element, Field, FieldBuilder, Grid, HostArray, Index, Region, Result, Side,
 };
+use seamline_tests::is_on_device;
 
 /// The source axis and direction of each target axis.
 pub type Axes = [(usize, i32); 3];
@@ -74,14 +75,26 @@ pub fn patches(rng: &mut Rng, block: &Block, zones: &[Region]) -> Vec<(u32, Regi
     all
 }
 
+#[allow(unsafe_code)]
+fn on_device<T: Element>(grid: &Grid, values: &[T]) -> Result<HostArray> {
+    let buffer = grid.home().gpu()?.upload(values)?;
+    // SAFETY: the array holds its buffer.
+    Ok(unsafe { HostArray::from_raw(T::TYPE, buffer.start()) }
+        .length(values.len())
+        .owned_by(buffer))
+}
+
 /// The field in Seamline's memory, or in arrays with padded, reversed and permuted axes.
+/// A block that has the GPU keeps three in four there.
 pub fn store<T: Element>(
     rng: &mut Rng,
     field: FieldBuilder<'_>,
     grid: &Grid,
     (centring, ghosts, shape): (Centring, usize, &[usize]),
 ) -> Result<Field<T>> {
-    let field = field.centring(centring).ghosts(ghosts).shape(shape);
+    let name = std::env::var("SEAMLINE_BLOCK").expect("this is a rank");
+    let side = if rng.usize(..4) > 0 && is_on_device(&name) { Side::Device } else { Side::Host };
+    let field = field.centring(centring).ghosts(ghosts).shape(shape).on(side);
     if rng.bool() {
         return field.pad_rows(rng.usize(1..5)).allocate();
     }
@@ -103,7 +116,9 @@ pub fn store<T: Element>(
                 first += if is_reversed { len * (extents[axis] - 1) } else { 0 };
                 len *= extents[axis] + rng.usize(..2);
             }
-            arrays.push(HostArray::from(vec![T::default(); len]).strides(&strides).first(first));
+            let values = vec![T::default(); len];
+            let array = if side == Side::Host { values.into() } else { on_device(grid, &values)? };
+            arrays.push(array.strides(&strides).first(first));
         }
     }
     field.wrap(arrays)

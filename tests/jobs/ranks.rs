@@ -123,7 +123,9 @@ fn a_message_over_two_gibibytes_arrives() {
         for patch in u.read()?.patches().filter(|_| block.name() == "b") {
             assert!(patch.valid().rows().all(|at| patch.row(at, SHAPE[0]) == row(at[1])));
             let traffic = &block.traffic()[0];
-            assert!(traffic.route == Route::Mpi && traffic.bytes > 1 << 31);
+            assert!(
+                matches!(traffic.route, Route::Mpi | Route::PinnedMpi) && traffic.bytes > 1 << 31
+            );
         }
         Ok(())
     });

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use seamline::{Max, Route, Sum, View, ViewMut, parallel_for};
-use seamline_tests::solver;
+use seamline_tests::{is_on_device, solver};
 
 use crate::kit::{case, on_both_routes, own_arrays};
 
@@ -66,7 +66,8 @@ fn a_steady_window_allocates_nothing() {
             Ok("mpi") => &[Route::Local, Route::Mpi],
             _ => &[Route::Local, Route::Split, Route::Push, Route::Pull, Route::Ring],
         };
-        assert!(block.name() != "b" || routes.iter().eq(due), "{routes:?}");
+        let has_gpu = ["a", "b"].into_iter().any(is_on_device);
+        assert!(block.name() != "b" || has_gpu || routes.iter().eq(due), "{routes:?}");
         Ok(())
     });
     let links = "

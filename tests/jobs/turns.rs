@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use seamline::{AnyField, Block, Centring, Element, Index, Region, Result, Zone};
-use seamline_tests::{Job, solver};
+use seamline_tests::{Job, is_on_device, solver};
 
 use crate::chance::{Axes, axes, own_axis, patches, position, store, value};
 
@@ -225,16 +225,30 @@ fn solve(block: &Block) -> Result<()> {
         }
     }
     let routes: BTreeSet<_> = block.traffic().iter().map(|traffic| traffic.route).collect();
-    routes.iter().for_each(|route| println!("route {route:?}"));
+    routes.iter().for_each(|route| println!("route {route}"));
     Ok(())
 }
 
 #[test]
 fn every_turn_and_centring_on_every_route() {
     solver(solve);
-    for (route, expected) in
-        [("", &["Local", "Pull", "Push", "Ring", "Split"][..]), ("mpi", &["Local", "Mpi"])]
-    {
+    // Block b has all targets and some sources.
+    let on_node: &[_] = match ["a", "b"].map(is_on_device) {
+        [false, false] => &["local", "pull", "push", "ring", "split"],
+        [true, false] => &["pinned-push", "pinned-ring"],
+        [false, true] => &["local", "pinned-pull", "pinned-ring"],
+        [true, true] => &[
+            "ipc-pull",
+            "ipc-push",
+            "ipc-ring",
+            "local",
+            "pinned-pull",
+            "pinned-push",
+            "pinned-ring",
+        ],
+    };
+    let over_mpi = if on_node.contains(&"split") { "mpi" } else { "pinned-mpi" };
+    for (route, expected) in [("", on_node), ("mpi", &["local", over_mpi])] {
         for (seed, (senders, receivers)) in (0..).zip([(1, 1), (2, 5), (5, 2), (3, 4), (4, 3)]) {
             let mut case = String::from("run = { end = 2, window = 1 }\n");
             for (name, ranks) in [("a", senders), ("b", receivers)] {
@@ -246,10 +260,11 @@ fn every_turn_and_centring_on_every_route() {
             }
             case.extend(trials(seed).iter().map(Trial::link));
             let outcome = Job::new(&case).env("SEAMLINE_ROUTE", route).succeeds();
+            let seen: BTreeSet<_> = outcome.after("route ").collect();
+            assert!(expected.iter().all(|route| seen.contains(route)), "{}", outcome.text);
             assert!(
-                outcome.after("route ").collect::<BTreeSet<_>>().iter().eq(expected),
-                "{}",
-                outcome.text
+                route.is_empty()
+                    || seen.iter().all(|seen| seen.ends_with("mpi") || *seen == "local")
             );
         }
     }

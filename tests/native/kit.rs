@@ -11,7 +11,7 @@ pub const STRICT: [&str; 4] = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"];
 
 /// A path from the root of the workspace.
 pub fn source(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+    seamline_tests::root().join(path)
 }
 
 /// Runs a command, which must succeed, and gives what it printed.

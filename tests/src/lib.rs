@@ -10,16 +10,24 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 pub use live::Live;
-use seamline::{Block, Result};
+use seamline::{Block, Result, Side};
 use tempfile::TempDir;
 
 /// No job here needs this long, even on a crowded machine.
 const TIME_LIMIT: &str = "120";
 
+/// Whether the fields of a block are to live on the GPU: `TEST_DEVICE` lists such blocks, as in `a,c`.
+pub fn is_on_device(block: &str) -> bool {
+    std::env::var("TEST_DEVICE").is_ok_and(|blocks| blocks.split(',').any(|name| name == block))
+}
+
 /// In a rank, joins, runs `body`, finishes and exits. In the test, does nothing.
 pub fn solver(body: impl FnOnce(&Block) -> Result<()>) {
     program(|| {
         let block = seamline::join()?;
+        if is_on_device(block.name()) {
+            block.allocate_on(Side::Device)?;
+        }
         body(&block)?;
         block.finish()
     });
@@ -31,6 +39,12 @@ pub fn program(body: impl FnOnce() -> Result<()>) {
         let outcome = body().inspect_err(|error| eprintln!("Error: {error}"));
         std::process::exit(outcome.is_err().into());
     }
+}
+
+/// The root of the workspace. Tests that were built elsewhere find it in `TEST_ROOT`.
+pub fn root() -> PathBuf {
+    std::env::var_os("TEST_ROOT")
+        .map_or(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), PathBuf::from)
 }
 
 /// The folder of the programs that were built with this test.
@@ -52,6 +66,11 @@ pub fn this_test() -> [String; 6] {
         "-q",
     ]
     .map(String::from)
+}
+
+/// The words of `TEST_UNDER`, such as `compute-sanitizer`, under which every solver then runs.
+fn solver_prefix() -> Vec<String> {
+    std::env::var("TEST_UNDER").unwrap_or_default().split_whitespace().map(String::from).collect()
 }
 
 /// A job that has yet to run.
@@ -81,14 +100,20 @@ impl Job {
     pub fn new(case: &str) -> Self {
         let mut job = Self::from_file("");
         job.case = job.folder.path().join("case.toml");
-        std::fs::write(&job.case, case.replace("SOLVER", &format!("{:?}", this_test())))
-            .expect("a scratch file");
+        std::fs::write(
+            &job.case,
+            case.replace(
+                "SOLVER",
+                &format!("{:?}", [solver_prefix(), this_test().into()].concat()),
+            ),
+        )
+        .expect("a scratch file");
         job
     }
 
     /// The job of a case file, given from the root of the workspace. It runs into a scratch folder.
     pub fn from_file(case: impl AsRef<Path>) -> Self {
-        let case = Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(case);
+        let case = root().join(case);
         let folder = tempfile::tempdir().expect("a scratch folder");
         let output = format!("run.output={:?}", folder.path().join("out"));
         Self {

@@ -103,7 +103,7 @@ pub extern "C" fn seamline_view_patch(
 ) -> seamline_status {
     call("seamline_view_patch", || {
         let number = natural(number, "number")?;
-        open(field, (r#type, access), view, |field| field.raw_array(number))
+        open(field, (r#type, access), view, |field| field.raw_array(seamline::Side::Host, number))
     })
 }
 
@@ -116,7 +116,9 @@ pub extern "C" fn seamline_view_whole(
     access: seamline_access,
     view: Option<&mut seamline_view>,
 ) -> seamline_status {
-    call("seamline_view_whole", || open(field, (r#type, access), view, |field| field.raw_whole()))
+    call("seamline_view_whole", || {
+        open(field, (r#type, access), view, |field| field.raw_whole(seamline::Side::Host))
+    })
 }
 
 /// This rank's copy of a global value of this type, or its first component.

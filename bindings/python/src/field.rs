@@ -138,12 +138,14 @@ impl Field {
     }
 
     fn whole(&self) -> PyResult<Raw> {
-        Ok(self.0.get()?.raw_whole().map_err(raise)?.into())
+        Ok(self.0.get()?.raw_whole(seamline::Side::Host).map_err(raise)?.into())
     }
 
     fn arrays(&self) -> PyResult<Vec<Raw>> {
         let field = self.0.get()?;
-        (0..field.array_count()).map(|n| Ok(field.raw_array(n).map_err(raise)?.into())).collect()
+        (0..field.array_count())
+            .map(|n| Ok(field.raw_array(seamline::Side::Host, n).map_err(raise)?.into()))
+            .collect()
     }
 
     fn rebind(&self, arrays: Vec<Lent>) -> PyResult<()> {

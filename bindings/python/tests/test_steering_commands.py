@@ -158,7 +158,7 @@ def test_wait_needs_no_run_directory(tmp_path):
             run.pause(seconds=0.5)
             status = remote.wait()
         local = run.wait()
-    assert (local.state, local.window) == ("finished", 5) and status.state in ("finished", "ended")
+    assert (local.state, local.window) == ("finished", 5) and status.state == "finished"
     assert (status.window, status.time, status.diagnosis) == (5, 2.5, local.diagnosis)
 
 

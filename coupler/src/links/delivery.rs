@@ -1,16 +1,16 @@
-//! What a kernel after the move works on: one box in a link's buffer, and the same box of its target.
+//! What a custom transfer works on: one box in a link's buffer, and the same box of its target.
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
 
-use seamline_blocks::{AnyField, Element, RawArray, Region, Storage, View, ViewMut};
+use seamline_blocks::{AnyField, Element, RawArray, Region, Side, Storage, View, ViewMut};
 use seamline_mappings::Slot;
 
 use super::outlet::array;
 use super::staging::Staged;
 use crate::registry::CustomTransfer;
 
-/// One box for a custom transfer. The field is on loan to the mover while this exists.
+/// One box for a custom transfer. The field's host side is on loan to the mover while this exists.
 pub(crate) struct Delivery<'a> {
     pub(super) buffer: &'a Arc<Storage>,
     /// The extra axes of the buffer.
@@ -23,9 +23,9 @@ impl Delivery<'_> {
     /// The values that arrived, and their target.
     pub fn raw(&self) -> (RawArray, RawArray) {
         let Staged { array, slot, items } = self.staged;
-        let target = self.field.raw_items(slot.patch as usize, slot.part.into(), items);
+        let target = self.field.raw_items(Side::Host, slot.patch as usize, slot.part.into(), items);
         let values = RawArray::new(
-            self.buffer,
+            (self.buffer, Side::Host),
             self.buffer.place(array, items.lo),
             items,
             self.field.grid().dim(),
@@ -56,7 +56,7 @@ pub(crate) fn typed_transfer<S: Element, T: Element>(
 
 /// # Safety
 /// The buffer holds `T`, `items` lie in the array, and nothing else writes them while the view lives.
-pub(super) unsafe fn buffer_view<T: Element>(
+unsafe fn buffer_view<T: Element>(
     buffer: &Storage,
     array: usize,
     items: Region,
@@ -70,15 +70,18 @@ pub(super) unsafe fn buffer_view<T: Element>(
 
 /// # Safety
 /// The field holds `T` and is on loan for writing, and `items` lie in the array.
-pub(super) unsafe fn field_view<T: Element>(
-    field: &AnyField,
-    slot: Slot,
-    items: Region,
-) -> ViewMut<'_, T> {
+unsafe fn field_view<T: Element>(field: &AnyField, slot: Slot, items: Region) -> ViewMut<'_, T> {
     let origin = (field.grid().patches()[slot.patch as usize].zone, slot.part.into());
-    let place = field.place(array(field, slot), items.lo);
+    let place = field.place_on(Side::Host, array(field, slot), items.lo);
     // SAFETY: by the caller's promise.
     unsafe {
-        View::new(field.storage().bases(), place, items, field.header().extras(), origin).into_mut()
+        View::new(
+            field.storage().on(Side::Host).bases(),
+            place,
+            items,
+            field.header().extras(),
+            origin,
+        )
+        .into_mut()
     }
 }

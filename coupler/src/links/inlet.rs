@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use seamline_blocks::{AnyField, Header, Place, Region, Storage, with_type};
-use seamline_mappings::{Batches, IndexMap, Intake, Landing, Piece, Slot, Writes, resample};
+use seamline_blocks::{AnyField, Header, Intent, Place, Region, Side, Storage};
+use seamline_mappings::{Batches, IndexMap, Intake, Landing, Piece, Resampler, Slot, Writes};
 
-use super::delivery::{Delivery, buffer_view, field_view};
+use super::delivery::Delivery;
 use super::outlet::array;
 use super::recording::Recorded;
 use super::staging::{Staged, Staging};
@@ -39,6 +39,7 @@ pub(super) struct Inlet {
     shape: Vec<usize>,
     /// For a link that adds, its latest contribution.
     pub contribution: Option<Arc<Storage>>,
+    resampler: Option<Resampler>,
 }
 
 /// The port that writes pieces straight into a field.
@@ -56,8 +57,11 @@ impl Inlet {
         treatment: Treatment,
         arriving: &Header,
     ) -> Result<Self> {
+        // A custom transfer is a function on the host.
+        let store =
+            net.home.store(if treatment.custom.is_some() { Side::Host } else { field.side() })?;
         let buffer = |regions: &mut dyn Iterator<Item = Region>| {
-            Storage::allocate(&net.home.arena, arriving.data_type, regions, arriving.extras(), 1)
+            Storage::allocate(store, arriving.data_type, regions, arriving.extras(), 1)
         };
         let is_staged = treatment.writes != Writes::Alone || treatment.custom.is_some();
         let staging = if is_staged { Staging::of(&intake) } else { Staging::default() };
@@ -70,7 +74,16 @@ impl Inlet {
             Treatment { custom: Some(_), .. } => Some(for_targets()?),
             _ => contribution.clone(),
         };
+        let place = |(n, landing): (usize, &Landing)| match &contribution {
+            Some(sum) => (*landing, sum.place(staging.homes[n], landing.items.lo)),
+            None => (*landing, field.place(array(&field, landing.to), landing.items.lo)),
+        };
+        let resampler = treatment.resampling.map(|map| {
+            let landings = intake.landings.iter().enumerate().map(place).collect();
+            Resampler::new(map, landings, arriving.extras(), contribution.is_some())
+        });
         Ok(Self {
+            resampler,
             field,
             intake,
             treatment,
@@ -128,22 +141,19 @@ impl Inlet {
         if let Some(name) = &self.treatment.custom {
             let apply = &mut transfers.get_mut(name).expect("checked at the start").apply;
             let (shape, field) = (&self.shape[..], &self.field);
-            return self.staging.boxes.iter().try_for_each(|&staged| {
+            let on_host = field.lend(Side::Host, Intent::Write, true)?;
+            let mut boxes = self.staging.boxes.iter();
+            boxes.try_for_each(|&staged| {
                 apply(&Delivery { buffer: arrivals, shape, field, staged })
-            });
-        }
-        let Some(map) = &self.treatment.resampling else { return Ok(()) };
-        for (n, landing) in self.intake.landings.iter().enumerate() {
-            // SAFETY: all three hold the field's type, the buffers are this inlet's alone, and the
-            // field is on loan.
-            with_type!(arrivals.data_type(), T => unsafe {
-                let mut target = match &self.contribution {
-                    Some(sum) => buffer_view::<T>(sum, self.staging.homes[n], landing.items, (0, 0)).into_mut(),
-                    None => field_view(&self.field, landing.to, landing.items),
-                };
-                let values = buffer_view(arrivals, n, landing.buffer, (0, 0));
-                resample(map, landing, &values, &mut target, self.contribution.is_some());
-            });
+            })?;
+            on_host.end()?;
+            // The rest of the stage works where the field lives.
+            field.lend_to_mover(Intent::Write)?.end()?;
+        } else if let Some(resampler) = &self.resampler {
+            // SAFETY: it was made for these, the buffers are this inlet's alone, and the field is on loan.
+            unsafe {
+                resampler.run(arrivals, self.contribution.as_ref().unwrap_or(self.field.storage()))
+            }?;
         }
         Ok(())
     }

@@ -42,7 +42,13 @@ impl Outlet {
         let pieces = || batches.values().flat_map(|pieces| pieces.iter());
         let mean = || -> Result<_> {
             let (extras, regions) = (field.header().extras(), pieces().map(Piece::source_items));
-            let buffer = Storage::allocate(&net.home.arena, DataType::F64, regions, extras, 1)?;
+            let buffer = Storage::allocate(
+                net.home.store(field.side())?,
+                DataType::F64,
+                regions,
+                extras,
+                1,
+            )?;
             let moves = pieces().enumerate().map(|(n, piece)| {
                 let items = piece.source_items();
                 Move::new(
@@ -81,10 +87,7 @@ impl Outlet {
         let action = if std::mem::replace(has_samples, true) { Action::Add(share) } else { first };
         // SAFETY: the program was made for these storages. The field is on loan, and peers read
         // the buffer only during an exchange.
-        unsafe {
-            program.run(self.field.storage().bases(), buffer.bases(), action, &net.home.threads)
-        };
-        Ok(())
+        Ok(unsafe { program.between(self.field.storage(), buffer, action, &net.home.threads) }?)
     }
 
     /// Has the next sample open a new window.

@@ -196,13 +196,8 @@ impl Recorder {
     pub fn record(&mut self, net: &Net) -> Result<()> {
         // SAFETY: the program was made for these storages, and the exchange is over.
         unsafe {
-            self.program.run(
-                self.source.bases(),
-                self.frame.0.bases(),
-                Action::COPY,
-                &net.home.threads,
-            )
-        };
+            self.program.between(&self.source, &self.frame.0, Action::COPY, &net.home.threads)
+        }?;
         let written =
             (0..self.boxes).try_for_each(|array| self.file.write_all(self.frame.bytes(array)));
         written.and_then(|()| self.file.flush()).map_err(|cause| file_error(&self.path, cause))

@@ -55,8 +55,7 @@ impl Stage {
             ends.loans.push(ends.inlets[link].field.lend_to_mover(Intent::Write)?);
         }
         let result = work(self, ends);
-        ends.loans.clear();
-        result
+        ends.loans.drain(..).try_fold((), |(), loan| Ok(loan.end()?)).and(result)
     }
 
     /// Has whatever stands in for absent partners get their values ready.
@@ -74,7 +73,6 @@ impl Stage {
             inlet.settle(&mut ends.transfers)?;
             inlet.field.storage().set_time_stamp(time);
         }
-        self.sums.iter().for_each(|sums| sums.run(net));
-        Ok(())
+        self.sums.iter().try_for_each(|sums| sums.run(net))
     }
 }

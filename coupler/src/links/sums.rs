@@ -42,7 +42,13 @@ impl Sums {
             })
             .collect();
 
-        let zero = Storage::allocate(&net.home.arena, data_type, [Region::at([0; 3])], [1; 3], 1)?;
+        let zero = Storage::allocate(
+            net.home.store(first.side())?,
+            data_type,
+            [Region::at([0; 3])],
+            [1; 3],
+            1,
+        )?;
         let everywhere = Place { base: 0, offset: 0, strides: [0; 6] };
         let mut passes = Vec::new();
         for (inlet, _) in restarting {
@@ -73,11 +79,12 @@ impl Sums {
     }
 
     /// The target is on loan to the mover.
-    pub fn run(&self, net: &Net) {
+    pub fn run(&self, net: &Net) -> Result<()> {
         for (source, program, action) in &self.passes {
             // SAFETY: each program was made for its source and this target, and one link writes no
             // item twice.
-            unsafe { program.run(source.bases(), self.target.bases(), *action, &net.home.threads) };
+            unsafe { program.between(source, &self.target, *action, &net.home.threads) }?;
         }
+        Ok(())
     }
 }

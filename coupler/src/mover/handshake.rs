@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use seamline_blocks::gpu::{Export, Kind};
 use seamline_blocks::{DataType, Extent, Header, Mapping, Place, Rank, Storage};
 use seamline_case::LinkId;
 use seamline_mappings::{Action, Batches, Half, Piece};
@@ -12,21 +13,18 @@ use serde::{Deserialize, Serialize};
 
 use super::Exchange;
 use super::leg::{Leg, Line, copies, flow, load, local};
-use super::route::{Ends, Route};
+use super::room::{Key, Room};
+use super::route::{Ends, Gpus, Medium, Route};
 use super::shared::Shared;
 use super::signal::{INBOX_BYTES, Signal, Spot};
 use super::stream::{Carrier, Stream};
 use crate::error::Result;
-use crate::net::{Net, Request, Scope, tag};
+use crate::net::{Net, Request, Scope, is_cuda_aware, tag};
 
-/// The routes on which two ranks signal each other, each with an inbox of its own.
-const SIGNALLED: [(Route, bool); 5] = [
-    (Route::Split, false),
-    (Route::Push, false),
-    (Route::Pull, false),
-    (Route::Ring, false),
-    (Route::Ring, true),
-];
+/// The inboxes of one peer: one for each route, buffered or not.
+const INBOXES_BYTES: usize = 2 * Route::ALL.len() * INBOX_BYTES;
+/// An end on the host is pinned whole for a GPU if a link moves one part in this many of it.
+const BULKY: usize = 8;
 
 /// This rank's end of a link.
 pub(crate) struct Port<'a> {
@@ -69,9 +67,21 @@ struct Note {
     /// Whether the writer can map the reader's memory.
     is_neighbour: bool,
     inboxes: (Extent, usize),
-    /// The receiver's rings: for links that are not buffered, and for those that are.
-    rings: [Option<Extent>; 2],
+    /// Present if any of its ends is on a GPU.
+    gpu: Option<GpuCard>,
+    /// The receiver's rings.
+    rings: Rings,
     lines: Vec<Line>,
+}
+
+/// By route, and by whether their links are buffered.
+type Rings = BTreeMap<(Route, bool), Key>;
+
+#[derive(Serialize, Deserialize)]
+struct GpuCard {
+    uuid: [u8; 16],
+    sample: Option<Export>,
+    has_aware_mpi: bool,
 }
 
 type Notes = BTreeMap<Rank, Vec<Note>>;
@@ -124,6 +134,11 @@ struct Contact<'a> {
 }
 
 impl Cargo<'_> {
+    pub(super) fn values_in(&self, pieces: &[Piece]) -> usize {
+        let items: usize = pieces.iter().map(|piece| piece.items.len()).sum();
+        items * self.values.extras().iter().product::<usize>()
+    }
+
     fn port(&self, half: Half) -> Option<&Port<'_>> {
         if half == Half::Pack { self.source.as_ref() } else { self.target.as_ref() }
     }
@@ -145,13 +160,14 @@ impl<'a> Side<'a> {
             }
             peers
         });
-        let inboxes =
-            Rc::new(net.home.arena.allocate(numbers.start * SIGNALLED.len() * INBOX_BYTES)?);
+        let inboxes = Rc::new(net.home.arena.allocate(numbers.start * INBOXES_BYTES)?);
         Ok(Self { net, order, peers, inboxes, exchange: Exchange::default() })
     }
 
     fn note(&self, order: usize, half: Half, peer: Rank) -> Note {
         let Contact { number, links } = &self.peers[half as usize][&peer];
+        let is_neighbour = self.net.node.peer(peer).is_some();
+        let is_another = is_neighbour && peer != self.net.rank;
         let line = |&(cargo, first): &(&Cargo<'_>, usize)| {
             let port = cargo.port(half).expect("it has pieces for the peer");
             let places = (first..)
@@ -160,21 +176,39 @@ impl<'a> Side<'a> {
                 .collect();
             Line {
                 id: cargo.id,
-                extent: port.storage.extent(),
+                key: port
+                    .storage
+                    .extent()
+                    .map(Key::Arena)
+                    .or_else(|| is_another.then(|| port.storage.export())?.map(Key::Device)),
+                is_on_device: port.storage.gpu().is_some(),
                 places,
                 buffered: cargo.buffered,
                 route: None,
             }
         };
-        let inboxes = (self.inboxes.extent(), number * SIGNALLED.len() * INBOX_BYTES);
-        let is_neighbour = self.net.node.peer(peer).is_some();
-        Note {
-            order,
-            is_neighbour,
-            inboxes,
-            rings: [None; 2],
-            lines: links.iter().map(line).collect(),
-        }
+        let inboxes = (self.inboxes.extent(), number * INBOXES_BYTES);
+        let lines: Vec<_> = links.iter().map(line).collect();
+        let gpu = self.net.home.open_gpu().filter(|_| lines.iter().any(|line| line.is_on_device));
+        let gpu = gpu.map(|gpu| GpuCard {
+            uuid: gpu.uuid,
+            sample: is_another.then(|| self.net.node.sample(gpu)).flatten(),
+            has_aware_mpi: is_cuda_aware(),
+        });
+        Note { order, is_neighbour, inboxes, gpu, rings: Rings::new(), lines }
+    }
+
+    /// What the receiver finds out about its own GPU and the sender's.
+    fn gpus(&self, peer: Rank, offer: &Note, reply: &Note) -> Option<Gpus> {
+        let (theirs, mine, gpu) =
+            (offer.gpu.as_ref()?, reply.gpu.as_ref()?, self.net.home.open_gpu()?);
+        let open = || self.net.node.peer(peer)?.import(gpu, &theirs.sample?).ok();
+        Some(Gpus {
+            are_open: mine.sample.is_some() && open().is_some(),
+            // On one GPU the lower rank copies both ways, which saves a change of context.
+            receiver_copies: theirs.uuid == mine.uuid && self.net.rank < peer,
+            have_aware_mpi: theirs.has_aware_mpi && mine.has_aware_mpi,
+        })
     }
 
     fn offers(&self, order: usize) -> impl Iterator<Item = (Rank, Note)> {
@@ -186,14 +220,23 @@ impl<'a> Side<'a> {
     /// The receiver's step: chooses the routes, opens its ends, and answers.
     fn accept(&mut self, peer: Rank, offer: Note) -> Result<Note> {
         let mut reply = self.note(offer.order, Half::Unpack, peer);
-        for (source, target) in offer.lines.iter().zip(&mut reply.lines) {
+        let gpus = self.gpus(peer, &offer, &reply).unwrap_or_default();
+        let links = &self.peers[Half::Unpack as usize][&peer].links;
+        for ((source, target), (cargo, _)) in offer.lines.iter().zip(&mut reply.lines).zip(links) {
+            let pieces = cargo.target.iter().map(|port| &port.batches[&peer]);
+            let bytes =
+                pieces.map(|pieces| cargo.values_in(pieces)).sum::<usize>() * cargo.types.0.size();
+            let is_bulky = |line: &Line| !matches!(line.key, Some(Key::Arena(extent)) if bytes * BULKY < extent.bytes());
             assert_eq!(source.id, target.id, "both ends list the same links");
             target.buffered = source.buffered;
             target.route = Some(Route::between(Ends {
                 same_rank: peer == self.net.rank,
                 neighbours: offer.is_neighbour && reply.is_neighbour,
                 buffered: source.buffered,
-                mappable: [source.extent.is_some(), target.extent.is_some()],
+                mappable: [source.key.is_some(), target.key.is_some()],
+                on_device: [source.is_on_device, target.is_on_device],
+                is_bulky: is_bulky(source) && is_bulky(target),
+                gpus,
             }));
         }
         reply.rings = self.open(Half::Unpack, peer, &offer, &reply)?;
@@ -206,13 +249,7 @@ impl<'a> Side<'a> {
     }
 
     /// Opens this rank's end of each channel with `peer`, and returns the rings that it made.
-    fn open(
-        &mut self,
-        half: Half,
-        peer: Rank,
-        offer: &Note,
-        reply: &Note,
-    ) -> Result<[Option<Extent>; 2]> {
+    fn open(&mut self, half: Half, peer: Rank, offer: &Note, reply: &Note) -> Result<Rings> {
         let mut channels = BTreeMap::<_, Vec<_>>::new();
         for ((&(cargo, _), source), target) in
             self.peers[half as usize][&peer].links.iter().zip(&offer.lines).zip(&reply.lines)
@@ -223,18 +260,24 @@ impl<'a> Side<'a> {
             channels.entry((route, source.buffered)).or_default().push(leg);
         }
         let (mine, theirs) = if half == Half::Pack { (offer, reply) } else { (reply, offer) };
-        let mut rings = reply.rings;
+        let mut rings = reply.rings.clone();
         for (kind @ (route, buffered), legs) in channels {
             let about = (legs[0].cargo.link, peer);
             self.exchange.flows.extend(legs.iter().filter_map(|leg| flow(leg, half, route)));
-            match route {
+            let (base, medium) = route.parts();
+            let copies_itself =
+                matches!((base, half), (Route::Push, Half::Pack) | (Route::Pull, Half::Unpack));
+            if medium == Medium::Device && base != Route::Ring && !copies_itself {
+                self.exchange.lends = self.net.home.open_gpu().cloned();
+            }
+            match base {
                 Route::Local if half == Half::Unpack => {
                     self.exchange.local.extend(legs.iter().map(local))
                 }
                 Route::Local => {}
                 Route::Split | Route::Push | Route::Pull => {
                     let signal = self.signal(kind, peer, mine, theirs)?;
-                    let copies = copies(&legs, half, route, &signal)?;
+                    let copies = copies(self.net, &legs, half, route, &signal)?;
                     self.exchange.shared.push(Shared::new(
                         copies,
                         signal,
@@ -243,32 +286,36 @@ impl<'a> Side<'a> {
                         about,
                     ));
                 }
-                Route::Ring | Route::Mpi => {
+                _ => {
                     let load = load(&legs, half, route, buffered);
                     let (depth, bytes) = load.buffers(route);
-                    let allocate = || {
-                        Ok::<_, crate::Error>(Spot(
-                            Rc::new(self.net.home.arena.allocate(depth * bytes)?),
-                            0,
-                        ))
-                    };
-                    let carrier = if route == Route::Mpi {
-                        let tag = tag::DATA + 2 * self.order.number as i32 + i32::from(buffered);
-                        let requests = (0..depth).map(|_| Request::NONE).collect();
-                        Carrier::Mpi { tag, buffers: allocate()?, requests }
+                    let is_pinned = base == Route::Mpi && load.is_on_device();
+                    let memory = if medium == Medium::Device {
+                        Some(Kind::Device)
                     } else {
-                        let (signal, ring) = (
-                            self.signal(kind, peer, mine, theirs)?,
-                            &mut rings[usize::from(buffered)],
-                        );
-                        let buffers = match *ring {
-                            Some(extent) => Spot(signal.peer.map(extent)?, 0),
-                            None => allocate()?,
-                        };
-                        *ring = Some(buffers.0.extent());
-                        Carrier::Ring(signal, buffers)
+                        is_pinned.then_some(Kind::Pinned)
                     };
-                    let stream = Stream::new(load, carrier, about);
+                    let allocate = || Room::allocate(self.net, memory, depth * bytes);
+                    let (carrier, buffers) = if base == Route::Mpi {
+                        let tag = tag::DATA
+                            + 2 * (3 * self.order.number as i32 + medium as i32)
+                            + i32::from(buffered);
+                        (
+                            Carrier::Mpi {
+                                tag,
+                                requests: (0..depth).map(|_| Request::NONE).collect(),
+                            },
+                            allocate()?,
+                        )
+                    } else {
+                        let signal = self.signal(kind, peer, mine, theirs)?;
+                        let buffers = rings.get(&kind).map_or_else(allocate, |&key| {
+                            Room::open(self.net, &signal.peer, key)
+                        })?;
+                        rings.insert(kind, buffers.key(peer == self.net.rank)?);
+                        (Carrier::Ring(signal), buffers)
+                    };
+                    let stream = Stream::new(load, route, carrier, buffers, about);
                     match (half, buffered) {
                         (Half::Pack, true) => self.exchange.posted.push(stream),
                         _ => self.exchange.streams.push(stream),
@@ -287,8 +334,7 @@ impl<'a> Side<'a> {
         theirs: &Note,
     ) -> Result<Signal> {
         let peer = self.net.node.peer(rank).expect("the route is for neighbours").clone();
-        let offset =
-            INBOX_BYTES * SIGNALLED.iter().position(|each| *each == kind).expect("a shared route");
+        let offset = INBOX_BYTES * (2 * kind.0 as usize + usize::from(kind.1));
         let theirs = Spot(peer.map(theirs.inboxes.0)?, theirs.inboxes.1 + offset);
         Ok(Signal { mine: Spot(self.inboxes.clone(), mine.inboxes.1 + offset), theirs, peer })
     }

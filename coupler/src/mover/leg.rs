@@ -3,22 +3,26 @@
 
 use std::sync::Arc;
 
-use seamline_blocks::{Extent, Place};
+use seamline_blocks::Place;
 use seamline_mappings::{Half, Move, Piece, Program, Segmenter};
 use serde::{Deserialize, Serialize};
 
+use super::room::{Key, Room};
 use super::route::{Flow, Route};
 use super::shared::Copy;
 use super::signal::Signal;
-use super::stream::{Load, segment_bytes};
+use super::stream::{Load, segments};
 use super::{Cargo, Local, Port};
 use crate::error::Result;
+use crate::net::Net;
 
 /// What one end tells the other about one link.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Line {
     pub id: usize,
-    pub extent: Option<Extent>,
+    /// The way to its storage, if a neighbour can have one.
+    pub key: Option<Key>,
+    pub is_on_device: bool,
     pub places: Vec<Place>,
     pub buffered: bool,
     /// The receiver's choice.
@@ -36,8 +40,7 @@ pub(super) struct Leg<'a> {
 
 impl Leg<'_> {
     fn values(&self) -> usize {
-        let items: usize = self.pieces.iter().map(|piece| piece.items.len()).sum();
-        items * self.cargo.values.extras().iter().product::<usize>()
+        self.cargo.values_in(self.pieces)
     }
 
     fn moves(&self) -> impl Iterator<Item = Move> {
@@ -67,26 +70,28 @@ pub(super) fn local(leg: &Leg<'_>) -> Local {
 
 /// The copies that this rank can do on a one-copy route.
 pub(super) fn copies(
+    net: &Net,
     legs: &[Leg<'_>],
     half: Half,
     route: Route,
     signal: &Signal,
 ) -> Result<Vec<Copy>> {
-    let is_idle = matches!((route, half), (Route::Push, Half::Unpack) | (Route::Pull, Half::Pack));
+    let is_idle =
+        matches!((route.base(), half), (Route::Push, Half::Unpack) | (Route::Pull, Half::Pack));
     let copy = |leg: &Leg<'_>| {
         let theirs = if half == Half::Pack { leg.target } else { leg.source };
         Ok(Copy {
             program: Program::for_two(leg.cargo.types, leg.values(), leg.moves()),
             action: leg.cargo.action,
             mine: leg.port.storage.clone(),
-            theirs: signal.peer.map(theirs.extent.expect("the route maps it"))?,
+            theirs: Room::open(net, &signal.peer, theirs.key.expect("the route maps it"))?,
         })
     };
     legs.iter().filter(|_| !is_idle).map(copy).collect()
 }
 
 pub(super) fn load(legs: &[Leg<'_>], half: Half, route: Route, buffered: bool) -> Load {
-    let mut segmenter = Segmenter::new(half, segment_bytes(route));
+    let mut segmenter = Segmenter::new(half, segments(route).0);
     legs.iter().enumerate().for_each(|(n, leg)| segmenter.add(n, leg.cargo.types, leg.moves()));
     let ends = legs.iter().map(|leg| (leg.port.storage.clone(), leg.cargo.action)).collect();
     Load { half, segments: segmenter.finish(), ends, buffered }

@@ -7,6 +7,7 @@
 mod handshake;
 mod leg;
 mod pace;
+mod room;
 mod route;
 mod shared;
 mod signal;
@@ -18,6 +19,7 @@ pub(crate) use handshake::{Cargo, Order, Port, connect};
 pub(crate) use route::Flow;
 pub use route::{Route, Traffic};
 use seamline_blocks::Storage;
+use seamline_blocks::gpu::Gpu;
 use seamline_mappings::{Action, Program};
 
 use self::shared::Shared;
@@ -43,6 +45,8 @@ pub(crate) struct Exchange {
     posted: Vec<Stream>,
     /// All other streams, outgoing first.
     streams: Vec<Stream>,
+    /// This rank's GPU, if a peer or MPI touches its fields there, and so must find it at rest.
+    lends: Option<Arc<Gpu>>,
     /// What comes and goes, for reports.
     pub flows: Vec<Flow>,
 }
@@ -54,28 +58,34 @@ impl Exchange {
             return Ok(());
         }
         self.posted.iter_mut().for_each(Stream::begin);
-        net.wait(|| {
-            self.posted.iter_mut().fold(Poll::Done, |all, stream| all.and(stream.poll(net)))
+        drive(net, || {
+            self.posted
+                .iter_mut()
+                .try_fold(Poll::Done, |all, stream| Ok(all.and(stream.poll(net)?)))
         })
     }
 
     /// Sends the other sources and fills every target.
     pub fn complete(&mut self, net: &Net) -> Result<()> {
+        self.lends.iter().try_for_each(|gpu| gpu.wait())?;
         self.shared.iter_mut().for_each(Shared::begin);
         self.streams.iter_mut().for_each(Stream::begin);
         let mut local = self.local.iter();
-        net.wait(|| {
-            let streams =
-                self.streams.iter_mut().fold(Poll::Done, |all, stream| all.and(stream.poll(net)));
-            let remote =
-                self.shared.iter_mut().fold(streams, |all, shared| all.and(shared.poll(net)));
+        drive(net, || {
+            let mut remote = Poll::Done;
+            for stream in &mut self.streams {
+                remote = remote.and(stream.poll(net)?);
+            }
+            for shared in &mut self.shared {
+                remote = remote.and(shared.poll(net)?);
+            }
             // Local copies wait for a moment when they hold no peer up.
             let next = if remote == Poll::Progress { None } else { local.next() };
-            let Some(Local { program, ends: [from, to], action }) = next else { return remote };
+            let Some(Local { program, ends: [from, to], action }) = next else { return Ok(remote) };
             // SAFETY: the program was made for these storages, the caller holds their loans, and
             // a source that overlaps a target is posted instead.
-            unsafe { program.run(from.bases(), to.bases(), *action, &net.home.threads) };
-            Poll::Progress
+            unsafe { program.between(from, to, *action, &net.home.threads) }?;
+            Ok(Poll::Progress)
         })
     }
 
@@ -90,4 +100,17 @@ impl Exchange {
         self.complete(net)?;
         self.flush(net)
     }
+}
+
+/// Polls until the work is done, or a GPU fails.
+#[inline]
+fn drive(net: &Net, mut poll: impl FnMut() -> Result<Poll>) -> Result<()> {
+    let mut outcome = Ok(());
+    net.wait(|| {
+        poll().unwrap_or_else(|error| {
+            outcome = Err(error);
+            Poll::Done
+        })
+    })?;
+    outcome
 }

@@ -6,17 +6,19 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use seamline_blocks::{Mapping, Rank, Storage};
+use seamline_blocks::gpu::Table;
+use seamline_blocks::{Rank, Storage};
 use seamline_case::LinkId;
 use seamline_mappings::{Action, Program};
 
+use super::room::Room;
 use super::route::Route;
 use super::signal::Signal;
+use crate::error::Result;
 use crate::net::{Net, Poll};
 
 /// The most shares that one round is cut into.
@@ -27,7 +29,7 @@ pub(super) struct Copy {
     pub program: Program,
     pub action: Action,
     pub mine: Arc<Storage>,
-    pub theirs: Rc<Mapping>,
+    pub theirs: Room,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +46,7 @@ pub(super) struct Shared {
     copies: Vec<Copy>,
     chunks: usize,
     signal: Signal,
+    /// As between hosts.
     route: Route,
     is_receiver: bool,
     idle: Poll,
@@ -61,7 +64,16 @@ impl Shared {
     ) -> Self {
         let chunks = copies.iter().map(|copy| copy.program.chunks()).sum();
         let idle = Poll::Idle { link, peer: Some(peer), on_mpi: false };
-        Self { copies, chunks, signal, route, is_receiver, idle, round: 0, state: State::Done }
+        Self {
+            copies,
+            chunks,
+            signal,
+            route: route.base(),
+            is_receiver,
+            idle,
+            round: 0,
+            state: State::Done,
+        }
     }
 
     pub fn begin(&mut self) {
@@ -72,16 +84,16 @@ impl Shared {
         self.state = if self.copies.is_empty() { State::AwaitingCopy } else { State::AwaitingPeer };
     }
 
-    pub fn poll(&mut self, net: &Net) -> Poll {
+    pub fn poll(&mut self, net: &Net) -> Result<Poll> {
         self.state = match self.state {
-            State::Done => return Poll::Done,
-            State::AwaitingPeer if self.signal.heard() < 2 * self.round - 1 => return self.idle,
-            State::AwaitingCopy if self.signal.heard() < 2 * self.round => return self.idle,
+            State::Done => return Ok(Poll::Done),
+            State::AwaitingPeer if self.signal.heard() < 2 * self.round - 1 => return Ok(self.idle),
+            State::AwaitingCopy if self.signal.heard() < 2 * self.round => return Ok(self.idle),
             State::AwaitingPeer => State::Copying { claimed: 0 },
             State::AwaitingCopy => State::Done,
             State::Copying { claimed } => match self.claim(claimed) {
                 Some(chunks) => {
-                    self.copy(chunks, net);
+                    self.copy(chunks, net)?;
                     State::Copying { claimed: claimed + 1 }
                 }
                 None => {
@@ -90,7 +102,7 @@ impl Shared {
                 }
             },
         };
-        if self.state == State::Done { Poll::Done } else { Poll::Progress }
+        Ok(if self.state == State::Done { Poll::Done } else { Poll::Progress })
     }
 
     /// The chunks of this rank's next share, after it has had `claimed` of them.
@@ -111,8 +123,15 @@ impl Shared {
         is_mine.then(|| edge(share)..edge(share + 1))
     }
 
-    fn copy(&self, mut chunks: Range<usize>, net: &Net) {
+    fn copy(&self, mut chunks: Range<usize>, net: &Net) -> Result<()> {
         for Copy { program, action, mine, theirs } in &self.copies {
+            if let Some(gpu) = mine.gpu() {
+                let mut ends = [mine.table(gpu)?, Table::of(theirs.on(gpu)?)];
+                ends.rotate_left(self.is_receiver.into());
+                // SAFETY: as below. A GPU does all of a copy, and is waited for before the peer is told.
+                unsafe { program.queue(gpu, ends, *action) }?;
+                continue;
+            }
             let here = chunks.start.min(program.chunks())..chunks.end.min(program.chunks());
             chunks = chunks.start - here.start..chunks.end - here.end;
             let theirs = [AtomicPtr::new(theirs.start())];
@@ -125,5 +144,6 @@ impl Shared {
             // exchange with their loans, and each chunk is claimed by one of them.
             unsafe { program.run_chunks(here, from, to, *action, &net.home.threads) };
         }
+        Ok(self.copies.first().and_then(|copy| copy.mine.gpu()).map_or(Ok(()), |gpu| gpu.wait())?)
     }
 }

@@ -18,10 +18,6 @@ pub(super) const INBOX_BYTES: usize = 256;
 pub(super) struct Spot(pub Rc<Mapping>, pub usize);
 
 impl Spot {
-    pub fn address(&self) -> *mut u8 {
-        self.0.start().wrapping_add(self.1)
-    }
-
     #[inline]
     fn word(&self, offset: usize) -> &AtomicU64 {
         // SAFETY: inboxes are reached through this type alone.

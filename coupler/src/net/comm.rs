@@ -57,6 +57,16 @@ pub(super) fn close<const N: usize>(comms: [&Comm; N], finalise: bool) {
     }
 }
 
+/// Whether the MPI in use says that it takes device pointers. Open MPI and MPICH have this call.
+pub(crate) fn is_cuda_aware() -> bool {
+    // SAFETY: where the symbol exists, it is a function of this type.
+    unsafe {
+        let symbol = libc::dlsym(libc::RTLD_DEFAULT, c"MPIX_Query_cuda_support".as_ptr());
+        std::mem::transmute::<*mut c_void, Option<extern "C" fn() -> c_int>>(symbol)
+            .is_some_and(|query| query() == 1)
+    }
+}
+
 fn count(len: usize) -> c_int {
     c_int::try_from(len).expect("messages are cut or refused below 2 GiB")
 }

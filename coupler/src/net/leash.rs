@@ -20,8 +20,8 @@ struct Tether {
     peer: Rank,
     /// The last boundary that the peer lets this rank pass.
     granted: Option<u64>,
-    /// What is being sent and received. MPI may still hold these after a failure, so they are leaked.
-    words: &'static mut [u64; 2],
+    /// What is being sent and received.
+    words: Box<[u64; 2]>,
     send: Request,
     receive: Request,
 }
@@ -57,7 +57,7 @@ impl Leash {
         let tether = |peer| Tether {
             peer,
             granted: None,
-            words: Box::leak(Box::default()),
+            words: Box::default(),
             send: Request::NONE,
             receive: Request::NONE,
         };
@@ -110,7 +110,7 @@ impl Leash {
             tether.finish_sending(net)?;
             tether.words[0] = boundary;
             let word = (&raw const tether.words[0]).cast();
-            // SAFETY: the word is never freed, and is left alone until the request is done.
+            // SAFETY: the word outlives the request, and is left alone until the request is done.
             tether.send = unsafe { net.job.start_send(word, 8, tether.peer, tag::LEASH, false) };
         }
         Ok(())
@@ -146,7 +146,7 @@ impl Tether {
         while self.granted != Some(FREE) {
             if !self.receive.is_pending() {
                 let word = (&raw mut self.words[1]).cast();
-                // SAFETY: the word is never freed, and is read only once the request is done.
+                // SAFETY: the word outlives the request, and is read only once the request is done.
                 self.receive = unsafe { net.job.start_receive(word, 8, self.peer, tag::LEASH) };
             }
             if !self.receive.is_done() {
@@ -155,5 +155,14 @@ impl Tether {
             self.granted = Some(self.words[1]);
         }
         if self.granted >= Some(boundary) { Poll::Done } else { self.idle() }
+    }
+}
+
+impl Drop for Tether {
+    /// After a failure MPI may still be using the words.
+    fn drop(&mut self) {
+        if self.send.is_pending() || self.receive.is_pending() {
+            std::mem::forget(std::mem::take(&mut self.words));
+        }
     }
 }

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub(crate) use collective::Scope;
-pub(crate) use comm::{Comm, Request};
+pub(crate) use comm::{Comm, Request, is_cuda_aware};
 pub(crate) use leash::Leash;
 pub(crate) use meter::{Doing, Meter, Readings, Stretch};
 pub(crate) use node::{Node, Peer};

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use rustix::thread::{CpuSet, futex};
+use seamline_blocks::gpu::{Buffer, Export, Gpu, Import, Kind};
 use seamline_blocks::{Arena, ArenaKey, Extent, Mapping, PeerArena, Rank};
 use seamline_case::status::{Page, PageKey};
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,8 @@ pub(crate) struct Node {
     peers: FxHashMap<Rank, Neighbour>,
     /// How many cores this rank has to itself.
     pub(super) cores: f64,
+    /// GPU memory on which neighbours try whether they can open any.
+    sample: OnceCell<Option<(Buffer, Export)>>,
 }
 
 /// A rank's card, and its memory once this rank has tried to open it.
@@ -48,6 +51,8 @@ pub(crate) struct Peer {
     arena: PeerArena,
     bell: Bell,
     mapped: RefCell<FxHashMap<Extent, Weak<Mapping>>>,
+    /// Its GPU allocations by their handles. It never frees one, so they stay open.
+    imported: RefCell<FxHashMap<[[u8; 32]; 2], Rc<Import>>>,
 }
 
 impl Bell {
@@ -99,7 +104,7 @@ impl Card {
 impl Node {
     /// Enough to wait on, until the ranks of the node have met.
     pub(super) fn alone(bell: Bell) -> Self {
-        Self { bell, peers: FxHashMap::default(), cores: 0.0 }
+        Self { bell, peers: FxHashMap::default(), cores: 0.0, sample: OnceCell::new() }
     }
 
     pub(super) fn meet(&mut self, rank: Rank, cards: Vec<Card>) {
@@ -114,6 +119,15 @@ impl Node {
         self.peers = cards.into_iter().map(|card| (card.rank, (card, OnceCell::new()))).collect();
     }
 
+    /// The way to some of this rank's GPU memory, if there can be one.
+    pub fn sample(&self, gpu: &Arc<Gpu>) -> Option<Export> {
+        let make = || {
+            let buffer = gpu.allocate(Kind::Device, 1).ok()?;
+            buffer.export().ok().map(|export| (buffer, export))
+        };
+        self.sample.get_or_init(make).as_ref().map(|(_, export)| *export)
+    }
+
     /// The way to a rank's page, if it is on this node and shares memory at all.
     pub fn page(&self, rank: Rank) -> Option<&PageKey> {
         let (card, _) = self.peers.get(&rank)?;
@@ -126,7 +140,12 @@ impl Node {
         let open = || {
             let arena = PeerArena::open(&card.arena?).ok()?;
             let bell = Bell(arena.map(card.bell).ok()?);
-            Some(Rc::new(Peer { arena, bell, mapped: RefCell::default() }))
+            Some(Rc::new(Peer {
+                arena,
+                bell,
+                mapped: RefCell::default(),
+                imported: RefCell::default(),
+            }))
         };
         opened.get_or_init(open).as_ref()
     }
@@ -145,6 +164,17 @@ impl Peer {
         let mapping = Rc::new(self.arena.map(extent)?);
         mapped.insert(extent, Rc::downgrade(&mapping));
         Ok(mapping)
+    }
+
+    /// Opens one of its GPU allocations, once however many plans use it.
+    pub fn import(&self, gpu: &Arc<Gpu>, export: &Export) -> Result<Rc<Import>> {
+        let mut imported = self.imported.borrow_mut();
+        match imported.get(&export.handle) {
+            Some(import) => Ok(import.clone()),
+            None => {
+                Ok(imported.entry(export.handle).or_insert(Rc::new(gpu.import(export)?)).clone())
+            }
+        }
     }
 
     /// Wakes it if it sleeps, after something that it waits for has been stored.

@@ -75,6 +75,7 @@ impl Ledger {
         if trace.spans.capacity() == 0 {
             (trace.block, trace.spans) = (net.block.0 as u32, Vec::with_capacity(4 * BURST));
         }
+        let has_run_out = readings.stretches.len() == readings.room;
         self.traced += readings.stretches.len();
         let room = trace.spans.capacity() - trace.spans.len();
         trace
@@ -82,7 +83,7 @@ impl Ledger {
             .extend(readings.stretches.drain(..).take(room).map(|stretch| self.span(stretch)));
         // Stretches are of use only in runs, so the trace rests until a fair number are allowed.
         let allowed = budget(readings.now as f64 * 1e-9).saturating_sub(self.traced).min(BURST);
-        readings.room = if allowed >= 256 || readings.room > 0 { allowed } else { 0 };
+        readings.room = if allowed >= 256 || !has_run_out { allowed } else { 0 };
     }
 
     fn span(&self, Stretch { doing, window, start, length, waiting }: Stretch) -> Span {

@@ -84,8 +84,10 @@ impl Steering {
         let (net, since) = (&session.net, Instant::now());
         net.page.set_hold(Some(Hold::Gate));
         self.ledger.publish(net, &mut net.meter.readings(), self.agent.as_ref());
+        let mut was_still = false;
         let passage = loop {
             let sight = net.page.gate().look();
+            was_still |= sight.setting.is_still;
             if sight.setting.stops {
                 break Passage::Stops;
             } else if sight.setting.limit.is_none_or(|limit| boundary < limit) {
@@ -101,7 +103,8 @@ impl Steering {
             }
         };
         net.page.set_hold(None);
-        net.meter.mark(Doing::Paused);
+        // Every job stands at the first boundary until the hub has seen all of it there.
+        net.meter.mark(if boundary > 0 || was_still { Doing::Paused } else { Doing::Waiting });
         Ok(passage)
     }
 

@@ -144,7 +144,7 @@ impl Request {
             let Some(items) = stagger.items(&patch.cells).intersect(&region) else { continue };
             let array = slot * field.parts() + part;
             match intent {
-                Intent::Write => boxes.push((array, items)),
+                Intent::Write | Intent::Overwrite => boxes.push((array, items)),
                 // Round a period the two ends are one item, but a solver may hold two values there.
                 Intent::Read => drop(plan.owners(zone, stagger, &items, |owned| {
                     boxes.extend(

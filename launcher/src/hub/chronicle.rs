@@ -95,7 +95,9 @@ impl Shared {
         let (window, elapsed_seconds) =
             (self.window(), self.board().started.elapsed().as_secs_f64());
         let time = self.case.run.time_after(window);
-        let event = Event { kind: kind.into(), window, time, elapsed_seconds, text: text.into() };
+        let state = self.board().state.into();
+        let event =
+            Event { state, kind: kind.into(), window, time, elapsed_seconds, text: text.into() };
         self.record(|chronicle| {
             chronicle.add_update(&Update { series: Vec::new(), events: vec![event] })
         });

@@ -5,7 +5,7 @@
 //! ranks have come, and the gates are then set just beyond the foremost. Until then the job pays
 //! nothing, and no rank ever waits for an answer that only a busy solver could give.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -287,6 +287,7 @@ impl Director {
             .writes
             .iter()
             .filter_map(|write| Some(format!("wrote {}", write.selection.as_ref()?.field)));
+        let writes: BTreeSet<_> = writes.collect();
         let text = words::list(
             params.chain(writes).map(|text| console::truncate_str(&text, 200, "…").into()),
         );

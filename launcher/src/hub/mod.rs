@@ -37,6 +37,7 @@ use self::director::Director;
 use self::doors::Doors;
 use self::fleet::Fleet;
 use self::journal::{Journal, Script};
+pub use self::secrets::write_private;
 use self::service::Service;
 
 /// How often the status is stored.

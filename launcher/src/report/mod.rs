@@ -22,8 +22,8 @@ use self::advice::Advice;
 use self::digest::Digest;
 use crate::history::{History, Log};
 
-const PAGE: &str = "report.html";
-const TRACE: &str = "trace.json";
+pub const PAGE: &str = "report.html";
+pub const TRACE: &str = "trace.json";
 
 #[derive(Args)]
 pub struct Options {

@@ -14,7 +14,7 @@ use seamline_case::Case;
 use seamline_proto::{Address, Secrets};
 
 use crate::hub::journal;
-use crate::{history, last_words};
+use crate::{history, last_words, report};
 
 /// Seamline's own files.
 const PRIVATE: &str = ".seamline";
@@ -80,7 +80,9 @@ impl RunDirectory {
         found.retain(|entry| match entry.file_name().and_then(|name| name.to_str()) {
             Some(EARLIER) => false,
             _ if *entry == Secrets::path(path) => false,
-            Some(LOGS | history::FOLDER | journal::FOLDER) => has_run,
+            Some(LOGS | history::FOLDER | journal::FOLDER | report::PAGE | report::TRACE) => {
+                has_run
+            }
             _ => all_results && !is_input(entry, case),
         });
         let moved =

@@ -1,19 +1,16 @@
 //! `seamline share`: a copy of a run's secrets for someone else, with no more than they need.
 //! The hub's key is never in it, so its holder cannot pose as the hub.
 
-use std::fs::File;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 use serde_json::json;
 use tonic::Status;
 
 use super::output;
 use super::target::Target;
-use crate::words;
+use crate::{hub, words};
 
 #[derive(Args)]
 pub struct Options {
@@ -36,9 +33,8 @@ pub async fn share(options: &Options) -> Result<()> {
         let file = target.secrets_file();
         bail!(Status::permission_denied(format!("{} can only watch", file.display())));
     }
-    let (name, text) = (path.display().to_string(), serde_json::to_string_pretty(&shared)?);
-    let file = File::options().write(true).create_new(true).mode(0o600).open(path);
-    file.and_then(|mut file| writeln!(file, "{text}")).context(format!("cannot write {name}"))?;
+    hub::write_private(path, &shared)?;
+    let name = path.display().to_string();
     if target.json {
         return output::json(&json!({ "file": name, "steer": steer }));
     }

@@ -1,7 +1,8 @@
-//! The CPU kernels that replay moves. This file picks the rule for each value and the instruction
-//! set; `loops` picks the loop for each shape.
+//! The kernels that replay moves. For the CPU, this file picks the rule for each value and the
+//! instruction set, and `loops` the loop for each shape. `device` has the GPU's.
 #![allow(unsafe_code)]
 
+mod device;
 mod loops;
 mod rules;
 #[cfg(target_arch = "x86_64")]
@@ -13,6 +14,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use seamline_blocks::{Bases, DataType, with_type};
 
+pub(crate) use self::device::DeviceProgram;
+pub use self::device::moves_source;
 pub(crate) use self::loops::LINE;
 use self::rules::{AddScaled, Bits, Plus, Rule, Scale, Sign};
 use crate::moves::{Shape, Start};

@@ -14,7 +14,7 @@ from ._contract import DATA_TYPES, Message, decode_param
 
 T = TypeVar("T")
 State: TypeAlias = Literal[
-    "starting", "running", "paused", "finished", "stopped", "failed", "ended"
+    "starting", "running", "paused", "finished", "stopped", "failed"
 ]
 
 
@@ -52,7 +52,7 @@ class Status:
     @property
     def is_over(self) -> bool:
         """Whether the run has ended, in whatever way."""
-        return self.state in ("finished", "stopped", "failed", "ended")
+        return self.state in ("finished", "stopped", "failed")
 
     def __repr__(self) -> str:
         lines = [f"<Status: {self.state} at window {self.window} of {self.windows}"]
@@ -170,6 +170,7 @@ class Event:
     time: float
     elapsed_seconds: float
     text: str
+    state: State
 
 
 @dataclass(frozen=True)

@@ -174,11 +174,7 @@ class Run:
         return _unpack(self._hub.listen("Subscribe", names=names, from_start=from_start))
 
     def wait(self) -> Status:
-        """Waits until the run is over, and gives its last status.
-
-        Away from the run directory, the hub may leave before it is asked for that. The `state` is
-        then "ended", and the `diagnosis` says how.
-        """
+        """Waits until the run is over, and gives its last status."""
         while not (status := self.status()).is_over:
             # If the hub has gone, the next status says why.
             with suppress(Unreachable):
@@ -186,7 +182,7 @@ class Run:
                     if isinstance(item, Event) and item.kind == "ended":
                         self._last = replace(
                             status,
-                            state="ended",
+                            state=item.state,
                             window=item.window,
                             time=item.time,
                             diagnosis=item.text,

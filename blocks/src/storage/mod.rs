@@ -1,18 +1,28 @@
-//! The arrays behind a field or a link's buffer, and the record of who is using them.
+//! The arrays behind a field or a link's buffer, on the host or on a GPU.
 //! Arrays are found through a table of base addresses, so that plans need hold none.
+
+mod loan;
+mod reach;
+mod twin;
 
 use std::array::from_fn;
 use std::ops::Range;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::loan::Use;
+pub use self::loan::{Intent, Loan, Side};
+use self::twin::Twin;
+pub(crate) use self::twin::mirror_source;
 use crate::arena::{Arena, Extent, Mapping};
 use crate::element::DataType;
 use crate::error::Result;
+use crate::gpu::{Buffer, Gpu, Kind};
 use crate::host_array::{HostArray, dense_strides};
 use crate::locate::Located;
+use crate::lock;
 use crate::region::{Index, Region};
 
 /// The addresses that a [`Place`] counts from.
@@ -38,32 +48,20 @@ impl Place {
     }
 }
 
-/// What an access is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Intent {
-    /// To read values.
-    Read,
-    /// To read and write them.
-    Write,
+/// Memory to allocate a storage from.
+#[derive(Clone, Copy, Debug)]
+pub enum Store<'a> {
+    /// The host's, which neighbours can map.
+    Arena(&'a Arc<Arena>),
+    /// A GPU's.
+    Device(&'a Arc<Gpu>),
+    /// The host's, pinned for a GPU.
+    Pinned(&'a Arc<Gpu>),
 }
 
-/// The part of a storage that one access covers.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Use {
-    pub components: Region,
-    pub parts: Range<usize>,
-    pub intent: Intent,
-    /// The mover keeps its own reads and writes apart, so its uses do not exclude each other.
-    pub by_mover: bool,
-}
-
-impl Use {
-    fn excludes(&self, other: &Self) -> bool {
-        (self.intent == Intent::Write || other.intent == Intent::Write)
-            && !(self.by_mover && other.by_mover)
-            && self.parts.start < other.parts.end
-            && other.parts.start < self.parts.end
-            && self.components.intersect(&other.components).is_some()
+impl<'a> From<&'a Arc<Arena>> for Store<'a> {
+    fn from(arena: &'a Arc<Arena>) -> Self {
+        Self::Arena(arena)
     }
 }
 
@@ -74,7 +72,16 @@ pub struct Storage {
     extras: [usize; 3],
     arrays: Vec<(Region, Place)>,
     bases: Box<Bases>,
+    /// Present on a GPU. It is dropped before the memory, which it may have to wait for.
+    twin: Option<Twin>,
     memory: Memory,
+    /// For Seamline's memory: its size, and what rows are padded to.
+    bytes: usize,
+    row_multiple: usize,
+    /// Whether every distance within an array fits 32 bits.
+    is_compact: bool,
+    /// The arrays as kernels see them, once one has needed that.
+    records: Mutex<Option<Buffer>>,
     uses: Mutex<Vec<Use>>,
     /// The bits of the time stamp; those of NaN while a write awaits its stamp.
     stamp: AtomicU64,
@@ -83,25 +90,15 @@ pub struct Storage {
 #[derive(Debug)]
 enum Memory {
     Arena(Mapping),
+    Pool(Buffer),
     Solver(Mutex<Vec<HostArray>>),
 }
 
-/// The right to use part of a storage, until it is dropped.
-#[derive(Debug)]
-pub struct Loan {
-    storage: Arc<Storage>,
-    usage: Use,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Storage {
-    /// Zeroed arrays, back to back so that matching layouts copy as one run. The length of each row
-    /// is rounded up to a multiple of `row_multiple`.
-    pub fn allocate(
-        arena: &Arc<Arena>,
+    /// Arrays back to back, so that matching layouts copy as one run, and zeroed unless pinned.
+    /// The length of each row is rounded up to a multiple of `row_multiple`.
+    pub fn allocate<'a>(
+        store: impl Into<Store<'a>>,
         data_type: DataType,
         regions: impl IntoIterator<Item = Region>,
         extras: [usize; 3],
@@ -117,12 +114,31 @@ impl Storage {
             (region, place)
         };
         let arrays = regions.into_iter().map(place).collect();
-        let mapping = arena.allocate((end as usize).saturating_mul(data_type.size()))?;
-        Ok(Self::new(data_type, extras, arrays, vec![mapping.start()], Memory::Arena(mapping)))
+        let (store, bytes) = (store.into(), (end as usize).saturating_mul(data_type.size()));
+        let (start, memory) = match store {
+            Store::Arena(arena) => {
+                arena.allocate(bytes).map(|mapping| (mapping.start(), Memory::Arena(mapping)))?
+            }
+            Store::Pinned(gpu) => gpu
+                .allocate(Kind::Pinned, bytes)
+                .map(|buffer| (buffer.start(), Memory::Pool(buffer)))?,
+            Store::Device(gpu) => {
+                let buffer = gpu.allocate(Kind::Device, bytes)?;
+                buffer.fill(0).map(|()| (buffer.start(), Memory::Pool(buffer)))?
+            }
+        };
+        let twin = if let Store::Device(gpu) = store { Some(Twin::new(gpu, false)) } else { None };
+        Ok(Arc::new(Self {
+            twin,
+            bytes,
+            row_multiple,
+            ..Self::new(data_type, extras, arrays, vec![start], memory)
+        }))
     }
 
     /// The solver's arrays, each with the region, first address and strides checked for it.
     pub(crate) fn wrap(
+        gpu: Option<&Arc<Gpu>>,
         data_type: DataType,
         extras: [usize; 3],
         located: Vec<Located>,
@@ -131,7 +147,9 @@ impl Storage {
         let place = |(base, &(region, _, strides))| (region, Place { base, offset: 0, strides });
         let arrays = (0..).zip(&located).map(place).collect();
         let bases = located.iter().map(|array| array.1).collect();
-        Self::new(data_type, extras, arrays, bases, Memory::Solver(Mutex::new(owners)))
+        let storage =
+            Self::new(data_type, extras, arrays, bases, Memory::Solver(Mutex::new(owners)));
+        Arc::new(Self { twin: gpu.map(|gpu| Twin::new(gpu, true)), ..storage })
     }
 
     fn new(
@@ -140,10 +158,68 @@ impl Storage {
         arrays: Vec<(Region, Place)>,
         bases: Vec<*mut u8>,
         memory: Memory,
-    ) -> Arc<Self> {
-        let bases = bases.into_iter().map(AtomicPtr::new).collect();
-        let (uses, stamp) = (Mutex::new(Vec::with_capacity(4)), f64::NAN.to_bits().into());
-        Arc::new(Self { data_type, extras, arrays, bases, memory, uses, stamp })
+    ) -> Self {
+        let span = |(region, place): &(Region, Place)| {
+            region
+                .extents()
+                .into_iter()
+                .chain(extras)
+                .zip(place.strides)
+                .map(|(n, stride)| n.saturating_mul(stride.unsigned_abs()))
+                .max()
+        };
+        Self {
+            data_type,
+            extras,
+            is_compact: arrays.iter().all(|array| span(array) <= Some(i32::MAX as usize / 2)),
+            arrays,
+            bases: bases.into_iter().map(AtomicPtr::new).collect(),
+            twin: None,
+            memory,
+            bytes: 0,
+            row_multiple: 1,
+            records: Mutex::default(),
+            uses: Mutex::new(Vec::with_capacity(4)),
+            stamp: f64::NAN.to_bits().into(),
+        }
+    }
+
+    /// Queues the setting of every value of a new storage on a GPU to NaN.
+    pub(crate) fn fill_with_nan(&self) -> Result<()> {
+        let Memory::Pool(buffer) = &self.memory else {
+            unreachable!("Seamline has allocated it on a GPU")
+        };
+        // This is a NaN as an f32, and twice over as an f64.
+        buffer.fill(0x7ff8_0000)
+    }
+
+    /// The side that it lives on, where links and ghost fills work.
+    #[inline]
+    pub fn side(&self) -> Side {
+        if self.twin.is_some() { Side::Device } else { Side::Host }
+    }
+
+    /// The storage that holds its values on a side. A loan for that side has been taken before.
+    #[inline]
+    pub fn on(&self, side: Side) -> &Self {
+        match &self.twin {
+            Some(twin) if side == Side::Host => twin.mirror.get().expect("a loan has made it"),
+            _ => self,
+        }
+    }
+
+    /// Notes that the solver is about to get an address on the GPU.
+    pub(crate) fn expose(&self) {
+        self.twin.iter().for_each(|twin| twin.is_exposed.store(true, Relaxed));
+    }
+
+    pub(crate) fn is_compact(&self) -> bool {
+        self.is_compact
+    }
+
+    /// Whether the arrays are the solver's.
+    pub fn is_solvers(&self) -> bool {
+        matches!(self.memory, Memory::Solver(_))
     }
 
     /// Swaps in other arrays of the same strides and returns the old ones.
@@ -162,6 +238,7 @@ impl Storage {
             return Err("can be rebound only to arrays of the same strides");
         }
         self.bases.iter().zip(located).for_each(|(base, new)| base.store(new.1, Relaxed));
+        lock(&self.records).take();
         Ok(std::mem::replace(&mut lock(held), owners))
     }
 
@@ -180,11 +257,11 @@ impl Storage {
         &self.bases
     }
 
-    /// Where the storage lies in this rank's arena, unless it is the solver's.
+    /// Where the storage lies in this rank's arena, if it does.
     pub fn extent(&self) -> Option<Extent> {
         match &self.memory {
             Memory::Arena(mapping) => Some(mapping.extent()),
-            Memory::Solver(_) => None,
+            _ => None,
         }
     }
 
@@ -203,7 +280,7 @@ impl Storage {
 
     /// Whether the solver registered some of the same memory in both storages.
     pub fn may_alias(&self, other: &Self) -> bool {
-        if self.extent().is_some() || other.extent().is_some() {
+        if !self.is_solvers() || !other.is_solvers() {
             return false;
         }
         let mut spans: Vec<_> =
@@ -228,19 +305,6 @@ impl Storage {
         })
     }
 
-    /// The loan, unless one that is out excludes it.
-    pub(crate) fn lend(self: &Arc<Self>, usage: Use) -> Option<Loan> {
-        let mut uses = lock(&self.uses);
-        if uses.iter().any(|other| usage.excludes(other)) {
-            return None;
-        }
-        uses.push(usage.clone());
-        if usage.intent == Intent::Write && !usage.by_mover {
-            self.mark_written();
-        }
-        Some(Loan { storage: self.clone(), usage })
-    }
-
     /// The simulated time that the values belong to, unless they changed in the current step.
     pub fn time_stamp(&self) -> Option<f64> {
         Some(f64::from_bits(self.stamp.load(Relaxed))).filter(|time| !time.is_nan())
@@ -254,14 +318,5 @@ impl Storage {
     /// Records the simulated time that the values belong to.
     pub fn set_time_stamp(&self, time: f64) {
         self.stamp.store(time.to_bits(), Relaxed);
-    }
-}
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        let mut uses = lock(&self.storage.uses);
-        if let Some(mine) = uses.iter().position(|usage| *usage == self.usage) {
-            uses.swap_remove(mine);
-        }
     }
 }

@@ -1,0 +1,170 @@
+// The frame round a user's body: the items of each thread, checked views, and reductions.
+namespace seamline {
+
+// Some items of one tile, in the order of their indices.
+struct Task {
+    int lo[3];
+    // The first item's distance from `lo`, along i and j.
+    unsigned first[2];
+    unsigned count;
+    Divisor along[2];
+    int patch, zone, part, unused;
+};
+
+struct Frame {
+    const Task* tasks;
+    int4* fault;
+    long long* totals;
+    unsigned long long* tally;
+    long long kernel;
+};
+
+template <int EACH, class Body>
+__forceinline__ void each_item(const Task& task, Body body) {
+    const auto visit = [&](unsigned n) {
+        n += task.first[0];
+        const int i = task.along[0].split(n);
+        n += task.first[1];
+        const int j = task.along[1].split(n);
+        body(task.lo[0] + i, task.lo[1] + j, task.lo[2] + (int)n);
+    };
+    if (task.count == EACH * THREADS) {
+#pragma unroll(EACH > 4 ? 8 : 4)
+        for (int turn = 0; turn < EACH; turn++) visit(turn * THREADS + threadIdx.x);
+    } else {
+#pragma unroll 1
+        for (unsigned n = threadIdx.x; n < task.count; n += THREADS) visit(n);
+    }
+}
+
+// One array of a field, by the grid's own indices and then those of EXTRAS extra axes.
+template <class T, bool WRITES, class Offset, int DIM, int EXTRAS, int E0, int E1, int E2>
+class Field {
+    T* first;
+    Offset strides[6];
+    int lo[3];
+    unsigned extents[3];
+    int4* fault;
+    int code;
+
+    __forceinline__ decltype(auto) value(const int (&at)[6]) const {
+        constexpr unsigned extras[3] = {E0, E1, E2};
+        Offset offset = 0;
+        bool strays = false;
+#pragma unroll
+        for (int n = 0; n < DIM; n++) {
+            strays |= unsigned(at[n] - lo[n]) >= extents[n];
+            offset += (at[n] - lo[n]) * strides[n];
+        }
+#pragma unroll
+        for (int n = 0; n < EXTRAS; n++) {
+            strays |= unsigned(at[3 + n]) >= extras[n];
+            offset += at[3 + n] * strides[3 + n];
+        }
+        if (strays) *fault = make_int4(code, at[0], at[1], at[2]);
+        T* const place = first + (strays ? 0 : offset);
+        if constexpr (WRITES) {
+            return *place;
+        } else {
+            return T(__ldg(place));
+        }
+    }
+
+public:
+    static constexpr int components = E0 * E1 * E2;
+
+    // The handle sees the storage's extra axes from `starts` on, and in the order `axes`.
+    __forceinline__ Field(const Array* __restrict__ array, const int (&starts)[3], const int (&axes)[3], int4* fault, int code)
+        : first((T*)array->first), fault(fault), code(code) {
+#pragma unroll
+        for (int n = 0; n < 3; n++) {
+            first += starts[n] * array->strides[3 + n];
+            strides[n] = array->strides[n], strides[3 + n] = array->strides[3 + axes[n]];
+            lo[n] = array->lo[n], extents[n] = array->extents[n];
+        }
+    }
+
+    template <class... Indices>
+    __forceinline__ decltype(auto) operator()(Indices... indices) const {
+        static_assert(sizeof...(indices) == DIM + EXTRAS, "a field takes one index for each axis of its grid, and then one for each extra axis");
+        const int given[] = {int(indices)..., 0};
+        int at[6] = {};
+#pragma unroll
+        for (int n = 0; n < (int)sizeof...(indices); n++) at[n < DIM ? n : (3 + n - DIM) % 6] = given[n];
+        return value(at);
+    }
+
+    // The value at an index, with its extra axes taken as one, whatever the number of axes.
+    __forceinline__ decltype(auto) flat(int i, int j, int k, int component) const {
+        return value({i, j, k, component % E0, component / E0 % E1, component / E0 / E1});
+    }
+};
+
+// The words of one exact sum: its digits, and the counts of the two infinities.
+constexpr int DIGITS = 68, SUM_WORDS = DIGITS + 2;
+
+// A reduction's results over a block, combined in an order that never changes.
+template <class Result>
+__forceinline__ bool over_block(Result& result) {
+    __shared__ double warps[THREADS / 32];
+    for (int step = 16; step > 0; step /= 2) result.add(__shfl_down_sync(~0u, result.value, step));
+    __syncthreads();
+    if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = result.value;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        for (int warp = 1; warp < THREADS / 32; warp++) result.add(warps[warp]);
+    }
+    return threadIdx.x == 0;
+}
+
+struct Sum {
+    double value = 0;
+
+    __forceinline__ void add(double term) { value += term; }
+
+    // Blocks add without rounding, as tiles do on the host, so their order cannot matter.
+    __forceinline__ void publish(unsigned long long* sum) {
+        if (!over_block(*this)) return;
+        const unsigned long long bits = __double_as_longlong(value), fraction = bits << 12 >> 12;
+        const int exponent = bits >> 52 & 0x7ff, position = max(exponent - 1, 0), shift = position % 32;
+        if (exponent == 0x7ff) {
+            atomicAdd(sum + DIGITS, !(value < 0));
+            atomicAdd(sum + DIGITS + 1, !(value > 0));
+            return;
+        }
+        const unsigned long long mantissa = fraction | (unsigned long long)(exponent > 0) << 52;
+        const unsigned long long low = mantissa << shift, high = mantissa >> 1 >> (63 - shift);
+        const unsigned long long digits[3] = {low & ~0u, low >> 32, high};
+        for (int n = 0; n < 3; n++) atomicAdd(sum + position / 32 + n, value < 0 ? -digits[n] : digits[n]);
+    }
+};
+
+// A maximum, or with a SIGN of -1 a minimum. It is NaN if any term is.
+template <int SIGN>
+struct Extreme {
+    double value = __longlong_as_double(SIGN > 0 ? 0xfff0000000000000 : 0x7ff0000000000000);
+
+    __forceinline__ void add(double term) {
+        if ((SIGN > 0 ? term > value : term < value) || term != term) value = term;
+    }
+
+    // The key is in the order of the floats, and above 0, which is where a tally starts.
+    __forceinline__ void publish(unsigned long long* peak) {
+        if (!over_block(*this)) return;
+        const long long bits = __double_as_longlong(SIGN * value);
+        atomicMax(peak, value != value ? ~0ull : bits ^ (bits >> 63 | 1ull << 63));
+    }
+};
+
+// The last block to finish hands the tally to the host, and clears it for the next reduction.
+__forceinline__ void hand_over(const Frame& frame, int words) {
+    __shared__ bool is_last;
+    if (threadIdx.x == 0) {
+        __threadfence();
+        is_last = atomicInc((unsigned*)(frame.tally + words), gridDim.x - 1) == gridDim.x - 1;
+    }
+    __syncthreads();
+    for (int n = threadIdx.x; is_last && n < words; n += THREADS) frame.totals[n] = atomicExch(frame.tally + n, 0);
+}
+
+}  // namespace seamline

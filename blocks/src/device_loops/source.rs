@@ -1,0 +1,173 @@
+//! Writes the kernel round a body. All that its arguments say of themselves becomes constants.
+
+use super::argument::{Argument, Cuda, Number};
+use super::{FRAME_WORDS, tasks};
+use crate::error::{Error, Result};
+use crate::exact_sum::ExactSum;
+use crate::field::Form;
+use crate::gpu::Gpu;
+use crate::storage::Intent;
+
+const FRAME: &str = include_str!("loops.cu");
+/// What every body knows unasked.
+const GIVEN: [&str; 6] = ["i", "j", "k", "zone", "patch", "part"];
+
+impl Cuda<'_> {
+    /// The code, with the compiler's count of lines set to the user's.
+    fn placed(&self) -> String {
+        let file: String = self
+            .file
+            .chars()
+            .map(|c| if c.is_control() || c == '"' || c == '\\' { '_' } else { c })
+            .collect();
+        format!(
+            "#line {} \"{file}\"\n{}\n",
+            self.line.max(1),
+            self.text.trim_start_matches('\u{feff}')
+        )
+    }
+}
+
+impl Number {
+    fn type_name(self) -> &'static str {
+        match self {
+            Self::Real(_) => "double",
+            Self::Integer(_) => "long long",
+            Self::Flag(_) => "bool",
+        }
+    }
+}
+
+fn check_names(arguments: &[Argument<'_>]) -> Result<()> {
+    let mut taken = GIVEN.to_vec();
+    for name in arguments.iter().filter_map(Argument::name) {
+        let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_word || taken.contains(&name) {
+            let rule = if is_word {
+                format!("it already has {}", taken.join(", "))
+            } else {
+                "a name is a letter, and then letters, digits or _".into()
+            };
+            return Err(Error::Gpu(format!(
+                "a kernel cannot have an argument named {name:?}: {rule}"
+            )));
+        }
+        taken.push(name);
+    }
+    Ok(())
+}
+
+/// The source, and the words for a stray access of each argument.
+pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(String, Vec<String>)> {
+    check_names(arguments)?;
+    let sums = arguments.iter().filter(|argument| matches!(argument, Argument::Sum(_))).count();
+    let (mut next_sum, mut words) = (0, sums * size_of::<ExactSum>() / 8);
+    let [mut options, mut preludes, mut parameters, mut passed, mut before, mut after] =
+        [const { String::new() }; 6];
+    for (n, argument) in arguments.iter().enumerate() {
+        let (name, word) = (argument.name().unwrap_or_default(), format!("_all.words[{n}]"));
+        let (kind, value) = match *argument {
+            Argument::Prelude(code) => {
+                preludes += &code.placed();
+                continue;
+            }
+            Argument::Option(_, number) => {
+                let value = match number {
+                    Number::Real(x) if !x.is_finite() => {
+                        return Err(Error::Gpu(format!("the option {name} must be finite")));
+                    }
+                    Number::Real(x) => format!("{x:e}"),
+                    whole => format!("({})0x{:x}ull", whole.type_name(), whole.bits()),
+                };
+                options += &format!("constexpr {} {name} = {value};\n", number.type_name());
+                continue;
+            }
+            Argument::Value(_, Number::Real(_)) => {
+                ("const double".into(), format!("= __longlong_as_double({word})"))
+            }
+            Argument::Value(_, whole) => {
+                (format!("const {}", whole.type_name()), format!("= {word}"))
+            }
+            Argument::Field(_, field, intent) => {
+                let Form {
+                    data_type,
+                    dim,
+                    extras,
+                    extents: [e0, e1, e2],
+                    starts,
+                    axes,
+                    parts: [stored, first],
+                    is_compact,
+                } = field.form();
+                let (writes, offset) =
+                    (intent != Intent::Read, if is_compact { "int" } else { "long long" });
+                let [starts, axes] = [starts, axes].map(|[a, b, c]| format!("{{{a}, {b}, {c}}}"));
+                (
+                    format!(
+                        "const seamline::Field<{}, {writes}, {offset}, {dim}, {extras}, {e0}, {e1}, {e2}>",
+                        data_type.cuda_name()
+                    ),
+                    format!(
+                        "((const seamline::Array*){word} + _task.patch * {stored} + {first} + _task.part, {starts}, {axes}, _all.frame.fault, _all.frame.kernel << 8 | {})",
+                        n + 1
+                    ),
+                )
+            }
+            Argument::Sum(_) => {
+                after += &format!(
+                    "_{n}.publish(_all.frame.tally + {next_sum} * seamline::SUM_WORDS);\n"
+                );
+                next_sum += 1;
+                ("seamline::Sum".into(), String::new())
+            }
+            Argument::Min(_) | Argument::Max(_) => {
+                after += &format!("_{n}.publish(_all.frame.tally + {words});\n");
+                words += 1;
+                (
+                    format!(
+                        "seamline::Extreme<{}>",
+                        if matches!(argument, Argument::Min(_)) { -1 } else { 1 }
+                    ),
+                    String::new(),
+                )
+            }
+        };
+        parameters += &format!(", {kind}& {name}");
+        passed += &format!(", _{n}");
+        before += &format!("{kind} _{n} {value};\n");
+    }
+    let (given, each) =
+        (GIVEN.map(|name| format!("const int {name}")).join(", "), tasks::each(words > 0));
+    let hand_over = if words > 0 {
+        format!("seamline::hand_over(_all.frame, {words});")
+    } else {
+        String::new()
+    };
+    let text = format!(
+        "{FRAME}{options}{preludes}#line 1 \"(the arguments of the kernel)\"
+        __forceinline__ void seamline_body({given}{parameters}) {{\n{}}}
+        #line 1 \"(the launch of the kernel)\"
+        struct seamline_all {{ seamline::Frame frame; long long words[{}]; }};
+        static_assert(sizeof(seamline::Frame) == 8 * {FRAME_WORDS});
+        extern \"C\" __global__ void __launch_bounds__(seamline::THREADS) run(const seamline_all _all) {{
+            const seamline::Task _task = _all.frame.tasks[blockIdx.x];
+            {before}
+            seamline::each_item<{each}>(_task, [&](int _i, int _j, int _k) {{
+                seamline_body(_i, _j, _k, _task.zone, _task.patch, _task.part{passed});
+            }});
+            {after}{hand_over}
+        }}",
+        body.placed(),
+        arguments.len(),
+    );
+    let access = |argument: &Argument<'_>| {
+        format!(
+            "the kernel at {}:{} reached outside the patch and ghosts of {}",
+            body.file,
+            body.line,
+            argument.name().unwrap_or_default()
+        )
+    };
+    Ok((Gpu::source(&[], &text), arguments.iter().map(access).collect()))
+}
