@@ -4,7 +4,7 @@ export CARGO_TARGET_DIR := $(if $(CARGO_TARGET_DIR),$(CARGO_TARGET_DIR),target)
 target := $(CARGO_TARGET_DIR)
 release = $$(cd "$(target)/release" && pwd)
 
-.PHONY: demo install lint test test-mpich test-install bench
+.PHONY: demo install lint test test-mpich test-gpu test-install bench
 .NOTPARALLEL:
 
 demo:
@@ -27,17 +27,26 @@ lint:
 
 test: lint
 	@scripts/need c++ fortran cmake
+	@scripts/need ip || echo "could not install ip, so the test of two hosts will be skipped" >&2
 	@scripts/need mpich || echo "could not install MPICH, so its tests will be skipped" >&2
 	@! command -v micromamba >/dev/null || benches/peers/install.sh amrex || \
 		echo "could not install AMReX, so its test may be skipped" >&2
 	cargo build --workspace
-	cargo test --workspace
-	scripts/test-python
+	export SEAMLINE_NVRTC="$${SEAMLINE_NVRTC:-$$(scripts/nvrtc)}" SEAMLINE_CACHE="$$(realpath "$(target)")/kernels" && \
+		cargo test --workspace && scripts/test-python
 	@$(MAKE) --no-print-directory test-mpich
 
 test-mpich:
 	@scripts/need build c++ fortran cmake
 	scripts/test-mpich
+
+# With BUNDLE=FOLDER it runs what scripts/bundle-gpu has put there, and builds nothing.
+test-gpu:
+ifndef BUNDLE
+	@scripts/need build c++ fortran
+	scripts/bundle-gpu "$(target)/gpu-bundle"
+endif
+	scripts/test-gpu "$(or $(BUNDLE),$(target)/gpu-bundle)"
 
 # Installs from git with pip and with Cargo, as users would. Those are release builds from nothing.
 test-install:

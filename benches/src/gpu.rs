@@ -81,7 +81,7 @@ fn declare<T: seamline::Element>(
     Ok(field.wrap(grid.patches().iter().map(array).collect::<Result<Vec<_>>>()?)?)
 }
 
-/// Reports `seamline`, for which both ranks use the card between exchanges, and `unswitched`, for
+/// Reports `seamline`, for which both ranks use the card before and after, and `unswitched`, for
 /// which neither does. With one rank those are queued back to back.
 fn exchange<T: seamline::Element>(block: &Block) -> Result<()> {
     let (shape, axes): (Vec<usize>, Vec<String>) = (block.param("shape")?, block.param("axes")?);
@@ -107,11 +107,19 @@ fn exchange<T: seamline::Element>(block: &Block) -> Result<()> {
     let steps = [[1, 0, 0], [0, 1, 0], [0, 0, 1]].map(|unit| weigh(turn.apply(unit)));
     let gpu = block.gpu()?;
     block.start()?;
-    let timed_window = || -> Result<f64> {
+    let small = block.field("small", &block.grid([1]).build()?).allocate::<f64>()?;
+    // A rank that goes on to use the card has to wait for its turn on it.
+    let timed_window = |uses_card: bool| -> Result<f64> {
+        let window = || {
+            block.advance(1.0)?;
+            if uses_card {
+                fill(&small, 0)?
+            }
+            Ok::<_, anyhow::Error>(gpu.wait()?)
+        };
         gpu.wait()?;
         world.barrier();
-        let ((mine, outcome), mut slowest) =
-            (timed(|| block.advance(1.0).and_then(|()| Ok(gpu.wait()?))), 0.0);
+        let ((mine, outcome), mut slowest) = (timed(window), 0.0);
         outcome?;
         world.all_reduce_into(&mine, &mut slowest, SystemOperation::max());
         Ok(slowest)
@@ -127,7 +135,7 @@ fn exchange<T: seamline::Element>(block: &Block) -> Result<()> {
             }),
             None => {}
         }
-        samples.push(timed_window()?);
+        samples.push(timed_window(true)?);
         let wrong = match &target {
             Some(u) if u.side() == Side::Device => {
                 let [i, j, k] = [("I", 0), ("J", 1), ("K", 2)]
@@ -159,7 +167,7 @@ fn exchange<T: seamline::Element>(block: &Block) -> Result<()> {
     }
     let unswitched = match world.size() {
         1 => queued(gpu, || Ok(block.advance(1.0)?))?,
-        _ => (0..3 * ROUNDS).map(|_| timed_window()).collect::<Result<_>>()?,
+        _ => (0..3 * ROUNDS).map(|_| timed_window(false)).collect::<Result<_>>()?,
     };
     if receives {
         report("seamline", samples);
@@ -340,7 +348,7 @@ pub fn rows() -> Result<()> {
         let ours = alone("ghosts", 256, patch, 1)?["seamline"];
         row("G3", &format!("ghosts of 256³, patches of {patch}"), None, ours, within(limit, ours));
     }
-    for (id, size, patch) in [("G4", 256, 32), ("", 250, 23)] {
+    for (id, size, patch) in [("G4", 256, 32), ("", 250, 23), ("", 512, 32), ("", 16, 16)] {
         let loops = alone("loops", size, patch, 1)?;
         for (name, key, copies) in [("triad", "triad", 1.5), ("sum, min and max", "reduce", 0.5)] {
             let (copy, ours) = (copies * loops["copy"], loops[key]);

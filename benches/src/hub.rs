@@ -14,7 +14,7 @@ use crate::runner::{beside, parse};
 use crate::timing::median;
 
 const POINTS: i64 = 10_000;
-const WINDOWS: u64 = 60_000;
+const WINDOWS: u64 = 25_000;
 /// Jobs of each kind, which take turns.
 const TURNS: usize = 9;
 const COMMANDS: usize = 100;

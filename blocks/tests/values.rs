@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use seamline_blocks::{
     AnyField, Arena, Centring, DataType, FloorPlan, Grid, Header, Home, HostArray, Rank, Region,
-    Result, Sum, Zone, chop, reduce_locally,
+    Result, Side, Sum, Zone, chop, reduce_locally,
 };
 
 fn grid(dim: usize, cells: Region, max_patch: usize) -> Grid {
@@ -19,7 +19,7 @@ fn grid(dim: usize, cells: Region, max_patch: usize) -> Grid {
 /// The sum of terms that each lie in a patch of their own.
 fn sum(terms: &[f64]) -> f64 {
     let grid = grid(1, Region::new([0], [terms.len() as i32 - 1]), 1);
-    let field = AnyField::allocate(&grid, Header::new("u", DataType::F64), 1).unwrap();
+    let field = AnyField::allocate(&grid, Header::new("u", DataType::F64), Side::Host, 1).unwrap();
     let field = field.typed::<f64>().unwrap();
     let totals = reduce_locally(&field.read().unwrap(), |[i, ..], _| Sum(terms[i as usize]));
     totals.unwrap().result::<Sum>().0
@@ -84,7 +84,8 @@ fn a_sum_over_nodes_ignores_the_order_of_the_patches() {
             let plan = FloorPlan::new(3, zones.to_vec(), patches.clone()).unwrap();
             let grid = Grid::new(home.clone(), Arc::new(plan), Vec::new());
             let header = Header { centring: Centring::Node, ..Header::new("u", DataType::F64) };
-            let field = AnyField::allocate(&grid, header, 1).unwrap().typed::<f64>().unwrap();
+            let field =
+                AnyField::allocate(&grid, header, Side::Host, 1).unwrap().typed::<f64>().unwrap();
             let term = |[i, j, k]: [i32; 3]| Sum(terms[(i + 13 * (j + 13 * k)) as usize]);
             reduce_locally(&field.read().unwrap(), |at, _| term(at)).unwrap().result::<Sum>()
         });
@@ -95,7 +96,7 @@ fn a_sum_over_nodes_ignores_the_order_of_the_patches() {
 /// A field of 4 by 3 cells in `array`.
 fn wrap(array: HostArray) -> Result<AnyField> {
     let grid = grid(2, Region::new([0, 0], [3, 2]), 4);
-    AnyField::wrap(&grid, Header::new("u", DataType::I32), vec![array])
+    AnyField::wrap(&grid, Header::new("u", DataType::I32), Side::Host, vec![array])
 }
 
 fn counting(len: i32) -> HostArray {

@@ -11,6 +11,8 @@ pub const LINKS: usize = 20_000;
 pub const RANKS: usize = 10_000_000;
 /// Threads of one rank.
 pub const THREADS: usize = 4_096;
+/// GPUs of one rank.
+pub const GPUS: usize = 256;
 /// Windows in a run.
 pub const WINDOWS: u64 = 1_000_000_000_000;
 /// Bytes in the name of a block.

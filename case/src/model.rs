@@ -70,6 +70,8 @@ pub struct Block {
     pub env: BTreeMap<String, String>,
     /// The threads of each rank, if the case sets them.
     pub threads: Option<usize>,
+    /// The GPUs of each rank, if the case sets them.
+    pub gpus: Option<usize>,
     /// Whether the program calls Seamline.
     pub joins: bool,
     /// Values that the solver reads.

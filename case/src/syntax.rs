@@ -70,6 +70,8 @@ pub(crate) struct Block {
     pub env: Option<BTreeMap<At<String>, At<Word>>>,
     /// The threads of each rank. Also sets OMP_NUM_THREADS.
     pub threads: Option<At<Whole>>,
+    /// The GPUs of each rank, which then sees no others.
+    pub gpus: Option<At<Whole>>,
     /// False for a program that shares the job and never calls Seamline. Default: true.
     pub joins: Option<At<bool>>,
     /// Values that the solver reads.

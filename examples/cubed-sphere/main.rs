@@ -3,11 +3,13 @@
 
 mod flux;
 mod report;
+mod scheme;
 mod sphere;
 mod williamson;
 
 use report::Report;
-use seamline::{Centring, Donor, Error, Result, parallel_for};
+use scheme::Scheme;
+use seamline::{Centring, Donor, Error, Result, Side, parallel_for};
 use sphere::{Sphere, ZONES};
 
 fn main() -> Result<()> {
@@ -20,6 +22,7 @@ fn main() -> Result<()> {
 
     let nodes = zones.iter().map(|&zone| sphere.nodes(zone)).collect::<Result<_>>()?;
     let grid = block.grid_of_nodes(nodes).build()?;
+    block.allocate_on(if block.param_or("gpu", false)? { Side::Device } else { Side::Host })?;
     let h = block.field("h", &grid).ghosts(2).allocate::<f64>()?;
     let old = block.field("old", &grid).allocate::<f64>()?;
     let rate = block.field("rate", &grid).allocate::<f64>()?;
@@ -37,6 +40,9 @@ fn main() -> Result<()> {
         }
     })?;
 
+    let scheme = Scheme { h, old, rate, area, stream, cells: sphere.cells };
+    block.allocate_on(Side::Host)?;
+
     // Where this program's zones lie among all six, for its link to the report.
     block.map(block.name(), move |site| {
         let own = zones.iter().position(|&zone| zone == site.zone)?;
@@ -49,22 +55,12 @@ fn main() -> Result<()> {
     for step in block.steps(williamson::PERIOD / f64::from(6 * sphere.cells)) {
         let step = step?;
         report.as_mut().map_or(Ok(()), |report| report.watch(&block, step.window))?;
-        parallel_for((old.write()?, h.read()?), |tile, (mut old, h)| {
-            tile.cells.indices().for_each(|at| old[at] = h[at]);
-        })?;
+        scheme.begin_step()?;
         // Three Runge-Kutta stages, of third order for a linear equation.
         for dt in [step.dt / 3.0, step.dt / 2.0, step.dt] {
             block.exchange("seams")?;
-            h.fill_ghosts()?;
-            let fields = (rate.write()?, h.read()?, stream.read()?, area.read()?);
-            parallel_for(fields, |tile, (mut rate, h, stream, area)| {
-                for at in tile.cells.indices() {
-                    rate[at] = flux::inflow(&h, &stream, at, sphere.cells) / area[at];
-                }
-            })?;
-            parallel_for((h.write()?, old.read()?, rate.read()?), |tile, (mut h, old, rate)| {
-                tile.cells.indices().for_each(|at| h[at] = old[at] + dt * rate[at]);
-            })?;
+            scheme.h.fill_ghosts()?;
+            scheme.stage(dt)?;
         }
     }
     report.map_or(Ok(()), |report| report.print(&block))?;

@@ -111,7 +111,7 @@ fn edge(link: &Link) -> [String; 2] {
 }
 
 /// The timing of a link, and whatever else differs from the defaults.
-fn manner(link: &Link) -> String {
+pub fn manner(link: &Link) -> String {
     let map = match &link.map {
         Map::Same => None,
         Map::Index(_) => Some("index map".into()),

@@ -27,6 +27,7 @@ pub struct Program {
     pub env: BTreeMap<String, String>,
     pub ranks: usize,
     pub threads: Option<usize>,
+    pub gpus: Option<usize>,
     pub joins: bool,
 }
 
@@ -61,6 +62,7 @@ impl Launch {
                 env,
                 ranks: block.ranks,
                 threads: block.threads,
+                gpus: block.gpus,
                 joins: block.joins,
             }
         };

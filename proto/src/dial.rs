@@ -57,7 +57,18 @@ impl Door {
                     Self::Local(socket) => socket.display().to_string(),
                     Self::Tls(address, _) => address.clone(),
                 };
-                io::Error::other(format!("cannot reach the hub at {address}: {cause}"))
+                let is_cut = cause.downcast_ref::<io::Error>().is_some_and(|cause| {
+                    matches!(
+                        cause.kind(),
+                        io::ErrorKind::ConnectionReset | io::ErrorKind::UnexpectedEof
+                    )
+                });
+                let help = if is_cut {
+                    "\n  help: at a tunnel, that means that no run is live at its far end"
+                } else {
+                    ""
+                };
+                io::Error::other(format!("cannot reach the hub at {address}: {cause}{help}"))
             },
         )
     }

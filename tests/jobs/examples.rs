@@ -99,30 +99,48 @@ fn the_bell_is_in_its_place_after_a_quarter_lap() {
     assert!(number(&outcome, "L2 error:") < 0.06, "{}", outcome.text);
 }
 
+/// Enough cells for four patches in a zone, and time for the bell to cross a corner and a seam.
+fn checksum(north: &str, south: &str, ranks: [usize; 2], route: &str, gpus: &[&str]) -> String {
+    let job = gpus.iter().fold(sphere(33), |job, block| {
+        job.set(&format!("blocks.{block}.params.gpu=true")).set(&format!("blocks.{block}.gpus=1"))
+    });
+    let outcome = job
+        .set("run.end=3")
+        .set(&format!("blocks.north.params.zones={north}"))
+        .set(&format!("blocks.south.params.zones={south}"))
+        .ranks("north", ranks[0])
+        .ranks("south", ranks[1])
+        .env("SEAMLINE_ROUTE", route)
+        .succeeds();
+    assert!(number(&outcome, "mass drift:") < 1e-13, "{}", outcome.text);
+    outcome.after("checksum:").next().expect("a checksum").to_owned()
+}
+
 #[test]
 fn the_sphere_has_the_same_bits_on_any_split_ranks_and_route() {
-    // Enough cells for four patches in a zone, and time for the bell to cross a corner and a seam.
-    let checksum = |north: &str, south: &str, ranks: [usize; 2], route| {
-        let outcome = sphere(33)
-            .set("run.end=3")
-            .set(&format!("blocks.north.params.zones={north}"))
-            .set(&format!("blocks.south.params.zones={south}"))
-            .ranks("north", ranks[0])
-            .ranks("south", ranks[1])
-            .env("SEAMLINE_ROUTE", route)
-            .succeeds();
-        assert!(number(&outcome, "mass drift:") < 1e-13, "{}", outcome.text);
-        outcome.after("checksum:").next().expect("a checksum").to_owned()
-    };
-    let expected = checksum("[0, 1, 2]", "[3, 4, 5]", [1, 1], "");
+    let expected = checksum("[0, 1, 2]", "[3, 4, 5]", [1, 1], "", &[]);
     for (north, south, ranks, route) in [
         ("[0, 1, 2]", "[3, 4, 5]", [3, 2], ""),
         ("[4]", "[5, 3, 2, 1, 0]", [5, 1], ""),
         ("[2, 5]", "[0, 1, 3, 4]", [1, 3], ""),
         ("[3, 0, 4, 2]", "[1, 5]", [2, 2], "mpi"),
     ] {
-        assert_eq!(checksum(north, south, ranks, route), expected, "{north} on {ranks:?} {route}");
+        assert_eq!(
+            checksum(north, south, ranks, route, &[]),
+            expected,
+            "{north} on {ranks:?} {route}"
+        );
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_sphere_has_the_same_bits_on_a_gpu() {
+    let on = |ranks, route, gpus| checksum("[2, 5]", "[0, 1, 3, 4]", ranks, route, gpus);
+    let expected = on([1, 1], "", &[]);
+    assert_eq!(on([1, 2], "", &["north", "south"]), expected);
+    assert_eq!(on([2, 1], "", &["south"]), expected);
+    assert_eq!(on([1, 1], "mpi", &["north", "south"]), expected);
 }
 
 #[test]

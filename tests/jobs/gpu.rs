@@ -65,6 +65,29 @@ fn asking_for_a_gpu_where_there_is_none_is_a_clear_error() {
 }
 
 #[test]
+fn the_launcher_deals_the_gpus_that_it_sees() {
+    solver(|block| {
+        println!(
+            "sees {} {} {:?}",
+            block.name(),
+            block.rank(),
+            std::env::var("CUDA_VISIBLE_DEVICES").unwrap()
+        );
+        run_out(block)
+    });
+    let case = case(1, &["a", "b", "c", "d"], "")
+        + "blocks.a.gpus = 1\nblocks.b.gpus = 0\nblocks.c.gpus = 2";
+    let with =
+        |gpus| job(&case, &[2, 1, 2, 1]).env("CUDA_VISIBLE_DEVICES", gpus).env("TEST_DEVICE", "");
+    let outcome = with("4,5,6").succeeds();
+    let mut seen: Vec<_> = outcome.after("sees ").collect();
+    seen.sort();
+    assert_eq!(seen.join("; "), r#"a 0 "4"; a 1 "5"; b 0 ""; c 0 "6,4"; c 1 "5,6"; d 0 "4,5,6""#);
+    with("4").fails_with(&["block `c`", "gpus = 2, but this node has 1 GPU"]);
+    with("").fails_with(&["a GPU was asked for, but there is none to use"]);
+}
+
+#[test]
 #[ignore = "needs a GPU"]
 fn a_copy_happens_only_when_the_side_asked_for_is_stale() {
     solver(|block| {
@@ -373,7 +396,7 @@ fn transposes_and_conversions_of_many_patches_are_one_launch_for_each_link() {
         let after = block.gpu()?.counts();
         assert!(
             after.launches - before.launches <= 2
-                && after.downloads == 0
+                && after.downloads == before.downloads
                 && after.uploads == before.uploads
         );
         expect(&v, |[i, j, k], _| 1000.0 * mark([j, k, 36 - i], 0))

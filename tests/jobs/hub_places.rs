@@ -109,6 +109,7 @@ fn serve_refuses_a_job_of_another_case() {
             && text.contains("other overrides"),
         "{text}"
     );
+    hub.fails_with(&["the hub refuses the job"]);
 }
 
 /// The launcher is on the host 10.9.0.1, and the job and a client on 10.9.0.2. The client has only

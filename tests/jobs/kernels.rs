@@ -45,6 +45,12 @@ fn loops_compile_and_errors_point_at_the_users_line() {
             Argument::option("ON", true),
         ];
         check_kernel(cuda! {"static_assert(RATE == -0.1 && ON); v(i, j, 1) = n;"}, &arguments)?;
+        let h = block.field("h", &grid).allocate::<f64>()?;
+        let flux = Argument::Prelude(cuda! {include_str!("../../examples/cubed-sphere/flux.cu")});
+        check_kernel(
+            cuda! {"inflow(h, h, i, j);"},
+            &[Argument::read("h", &h), Argument::option("CELLS", 4), flux],
+        )?;
         let body = cuda! {"v(i, j, 0) = 1;
         v(i, j, 1) = w;"};
         let check = |body, arguments: &[Argument<'_>]| {

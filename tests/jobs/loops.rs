@@ -84,8 +84,10 @@ fn reductions_have_the_same_bits_on_any_ranks_and_threads() {
                 set(&u, |at, _| rough(at))?;
                 let (Sum(sum), Min(min), Max(max), Sum(count)) = block
                     .reduce(u.read()?, |at, u| (Sum(u[at]), Min(u[at]), Max(u[at]), Sum(1.0)))?;
-                assert_eq!((sum, min, max), (u.sum()?, u.min()?, u.max()?));
-                bits.extend([sum, min, max, count].map(f64::to_bits));
+                // A GPU adds in another order.
+                let slack = if u.side() == seamline::Side::Host { 0.0 } else { 1e-9 };
+                assert!((sum - u.sum()?).abs() <= slack && (min, max) == (u.min()?, u.max()?));
+                bits.extend([sum, u.sum()?, min, max, count].map(f64::to_bits));
                 if (n, centring) == (0, Centring::Node) {
                     let all = || Region::new([0; 3], [70, 50, 30]).indices().map(rough);
                     assert_eq!(count, 71.0 * 51.0 * 31.0);

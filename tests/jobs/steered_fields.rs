@@ -199,6 +199,34 @@ fn fields_come_and_go_whole_or_in_part() {
 }
 
 #[test]
+fn the_two_ends_of_a_period_are_one_item() {
+    solver(|block| {
+        let grid = block.grid([4, 2]).periodic([true, true]).max_patch(2).build()?;
+        let q = block.field("q", &grid).centring(Centring::Node).allocate::<f64>()?;
+        run_out(block)?;
+        crate::kit::expect(&q, |[i, j, _], _| f64::from(i % 4 + 5 * (j % 2)))
+    });
+    let live = job(&case(1, &["a"], ""), &[2]).options(&["--paused"]).start();
+    block_on(async {
+        let client = &mut live.client().await;
+        let corner =
+            json!({ "selection": { "field": "a.q", "lower": [4, 2] }, "data_type": "f64" });
+        write(client, json!({ "writes": [corner] }), &bytes([7.0])).await.unwrap();
+        let due = (0..15).map(|n| if [0, 4, 10, 14].contains(&n) { 7.0 } else { 0.0 });
+        assert_eq!(one(client, json!({ "field": "a.q" })).await.1, bytes(due));
+        let whole = json!({ "selection": { "field": "a.q" }, "data_type": "f64", "shape": [5, 3] });
+        write(
+            client,
+            json!({ "writes": [whole], "then": { "resume": {} } }),
+            &bytes((0..15).map(f64::from)),
+        )
+        .await
+        .unwrap();
+    });
+    live.succeeds();
+}
+
+#[test]
 fn a_read_of_a_running_job_has_both_ends_of_a_link_from_one_window() {
     solver(mixer);
     let live = mixers(ENDLESS, &[3, 2], BOTH_WAYS).start();

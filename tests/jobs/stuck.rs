@@ -84,7 +84,7 @@ fn a_rank_that_dies_in_a_pause_ends_the_job_and_clients_hear_why() {
         refused(
             send(&mut client, json!({ "params": { "b.gain": 2 } })).await,
             Code::FailedPrecondition,
-            "",
+            "the run is over: block `b`",
         );
         let last = updates.message().await.unwrap().unwrap().events.remove(0);
         assert!(
@@ -96,6 +96,22 @@ fn a_rank_that_dies_in_a_pause_ends_the_job_and_clients_hear_why() {
     });
     live.fails_with(&["block `b`, rank 1, was killed by signal 9 (SIGKILL) after window 4"]);
     assert!(died.elapsed() < Duration::from_secs(5));
+}
+
+#[test]
+fn a_step_in_which_the_run_fails_says_so_and_that_its_change_was_made() {
+    solver(|block| {
+        block
+            .steps(None)
+            .try_for_each(|_| block.param::<f64>("gain").map(|gain| assert!(gain < 2.0)))
+    });
+    let live = mixers(9, &[2], "").options(&["--paused"]).start();
+    block_on(async {
+        let fatal = json!({ "params": { "a.gain": 2 }, "then": { "step": { "windows": 3 } } });
+        let words = "took effect before the first window, but the run ended in its step: block `a`";
+        refused(send(&mut live.client().await, fatal).await, Code::Aborted, words);
+    });
+    live.fails_with(&["in window 1"]);
 }
 
 /// Block b needs in each window what a sends by hand in the next, so no boundary suits both.

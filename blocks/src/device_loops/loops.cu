@@ -32,7 +32,7 @@ __forceinline__ void each_item(const Task& task, Body body) {
 #pragma unroll(EACH > 4 ? 8 : 4)
         for (int turn = 0; turn < EACH; turn++) visit(turn * THREADS + threadIdx.x);
     } else {
-#pragma unroll 1
+#pragma unroll(EACH > 4 ? 4 : 1)
         for (unsigned n = threadIdx.x; n < task.count; n += THREADS) visit(n);
     }
 }
@@ -100,31 +100,38 @@ public:
     }
 };
 
-// The words of one exact sum: its digits, and the counts of the two infinities.
-constexpr int DIGITS = 68, SUM_WORDS = DIGITS + 2;
+// An exact sum has these digits, and then the counts of the two infinities.
+constexpr int DIGITS = 68;
 
-// A reduction's results over a block, combined in an order that never changes.
+constexpr int WARPS = THREADS / 32;
+
+// A block combines its threads' results in an order that never changes: first within each warp,
 template <class Result>
-__forceinline__ bool over_block(Result& result) {
-    __shared__ double warps[THREADS / 32];
-    for (int step = 16; step > 0; step /= 2) result.add(__shfl_down_sync(~0u, result.value, step));
-    __syncthreads();
-    if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = result.value;
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        for (int warp = 1; warp < THREADS / 32; warp++) result.add(warps[warp]);
-    }
-    return threadIdx.x == 0;
+__forceinline__ void over_warp(Result result, double (&warps)[WARPS]) {
+    double value = result.total();
+    for (int step = 16; step > 0; step /= 2) value = Result::merge(value, __shfl_down_sync(~0u, value, step));
+    if (threadIdx.x % 32 == 0) warps[threadIdx.x / 32] = value;
 }
 
-struct Sum {
+// and then, after a barrier, on one thread for each result, which adds it to the tally.
+template <class Result>
+__forceinline__ void over_block(int number, const double (&warps)[WARPS], unsigned long long* tally) {
+    if (threadIdx.x != number % WARPS * 32) return;
+    double value = warps[0];
+    for (int warp = 1; warp < WARPS; warp++) value = Result::merge(value, warps[warp]);
+    Result::publish(value, tally);
+}
+
+class Sum {
     double value = 0;
 
+public:
     __forceinline__ void add(double term) { value += term; }
+    __forceinline__ double total() const { return value; }
+    __forceinline__ static double merge(double a, double b) { return a + b; }
 
     // Blocks add without rounding, as tiles do on the host, so their order cannot matter.
-    __forceinline__ void publish(unsigned long long* sum) {
-        if (!over_block(*this)) return;
+    __forceinline__ static void publish(double value, unsigned long long* sum) {
         const unsigned long long bits = __double_as_longlong(value), fraction = bits << 12 >> 12;
         const int exponent = bits >> 52 & 0x7ff, position = max(exponent - 1, 0), shift = position % 32;
         if (exponent == 0x7ff) {
@@ -141,16 +148,20 @@ struct Sum {
 
 // A maximum, or with a SIGN of -1 a minimum. It is NaN if any term is.
 template <int SIGN>
-struct Extreme {
+class Extreme {
     double value = __longlong_as_double(SIGN > 0 ? 0xfff0000000000000 : 0x7ff0000000000000);
+    bool has_nan = false;
 
+public:
     __forceinline__ void add(double term) {
-        if ((SIGN > 0 ? term > value : term < value) || term != term) value = term;
+        value = (SIGN > 0 ? term > value : term < value) ? term : value;
+        has_nan |= term != term;
     }
+    __forceinline__ double total() const { return has_nan ? __longlong_as_double(0x7ff8000000000000) : value; }
+    __forceinline__ static double merge(double a, double b) { return (SIGN > 0 ? b > a : b < a) || b != b ? b : a; }
 
     // The key is in the order of the floats, and above 0, which is where a tally starts.
-    __forceinline__ void publish(unsigned long long* peak) {
-        if (!over_block(*this)) return;
+    __forceinline__ static void publish(double value, unsigned long long* peak) {
         const long long bits = __double_as_longlong(SIGN * value);
         atomicMax(peak, value != value ? ~0ull : bits ^ (bits >> 63 | 1ull << 63));
     }
@@ -159,6 +170,7 @@ struct Extreme {
 // The last block to finish hands the tally to the host, and clears it for the next reduction.
 __forceinline__ void hand_over(const Frame& frame, int words) {
     __shared__ bool is_last;
+    __syncthreads();
     if (threadIdx.x == 0) {
         __threadfence();
         is_last = atomicInc((unsigned*)(frame.tally + words), gridDim.x - 1) == gridDim.x - 1;

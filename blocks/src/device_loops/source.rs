@@ -9,6 +9,7 @@ use crate::gpu::Gpu;
 use crate::storage::Intent;
 
 const FRAME: &str = include_str!("loops.cu");
+const SUM_WORDS: usize = size_of::<ExactSum>() / 8;
 /// What every body knows unasked.
 const GIVEN: [&str; 6] = ["i", "j", "k", "zone", "patch", "part"];
 
@@ -62,11 +63,20 @@ fn check_names(arguments: &[Argument<'_>]) -> Result<()> {
 pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(String, Vec<String>)> {
     check_names(arguments)?;
     let sums = arguments.iter().filter(|argument| matches!(argument, Argument::Sum(_))).count();
-    let (mut next_sum, mut words) = (0, sums * size_of::<ExactSum>() / 8);
-    let [mut options, mut preludes, mut parameters, mut passed, mut before, mut after] =
-        [const { String::new() }; 6];
+    let (mut next_sum, mut words) = (0, sums * SUM_WORDS);
+    let [mut options, mut preludes, mut parameters, mut passed, mut before, mut warps, mut block] =
+        [const { String::new() }; 7];
     for (n, argument) in arguments.iter().enumerate() {
         let (name, word) = (argument.name().unwrap_or_default(), format!("_all.words[{n}]"));
+        let mut reduction = |kind: &str, word: usize| {
+            warps += &format!(
+                "__shared__ double _warps{n}[seamline::WARPS];\nseamline::over_warp(_{n}, _warps{n});\n"
+            );
+            block += &format!(
+                "seamline::over_block<{kind}>({n}, _warps{n}, _all.frame.tally + {word});\n"
+            );
+            (kind.to_owned(), String::new())
+        };
         let (kind, value) = match *argument {
             Argument::Prelude(code) => {
                 preludes += &code.placed();
@@ -115,21 +125,15 @@ pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(Strin
                 )
             }
             Argument::Sum(_) => {
-                after += &format!(
-                    "_{n}.publish(_all.frame.tally + {next_sum} * seamline::SUM_WORDS);\n"
-                );
-                next_sum += 1;
-                ("seamline::Sum".into(), String::new())
+                next_sum += SUM_WORDS;
+                reduction("seamline::Sum", next_sum - SUM_WORDS)
             }
             Argument::Min(_) | Argument::Max(_) => {
-                after += &format!("_{n}.publish(_all.frame.tally + {words});\n");
                 words += 1;
-                (
-                    format!(
-                        "seamline::Extreme<{}>",
-                        if matches!(argument, Argument::Min(_)) { -1 } else { 1 }
-                    ),
-                    String::new(),
+                let is_max = matches!(argument, Argument::Max(_));
+                reduction(
+                    if is_max { "seamline::Extreme<1>" } else { "seamline::Extreme<-1>" },
+                    words - 1,
                 )
             }
         };
@@ -140,23 +144,24 @@ pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(Strin
     let (given, each) =
         (GIVEN.map(|name| format!("const int {name}")).join(", "), tasks::each(words > 0));
     let hand_over = if words > 0 {
-        format!("seamline::hand_over(_all.frame, {words});")
+        format!("{warps}__syncthreads();\n{block}seamline::hand_over(_all.frame, {words});")
     } else {
         String::new()
     };
+    let xx = std::env::var("XX_B").unwrap_or("1".into());
     let text = format!(
         "{FRAME}{options}{preludes}#line 1 \"(the arguments of the kernel)\"
         __forceinline__ void seamline_body({given}{parameters}) {{\n{}}}
         #line 1 \"(the launch of the kernel)\"
         struct seamline_all {{ seamline::Frame frame; long long words[{}]; }};
         static_assert(sizeof(seamline::Frame) == 8 * {FRAME_WORDS});
-        extern \"C\" __global__ void __launch_bounds__(seamline::THREADS) run(const seamline_all _all) {{
+        extern \"C\" __global__ void __launch_bounds__(seamline::THREADS, {xx}) run(const seamline_all _all) {{
             const seamline::Task _task = _all.frame.tasks[blockIdx.x];
             {before}
             seamline::each_item<{each}>(_task, [&](int _i, int _j, int _k) {{
                 seamline_body(_i, _j, _k, _task.zone, _task.patch, _task.part{passed});
             }});
-            {after}{hand_over}
+            {hand_over}
         }}",
         body.placed(),
         arguments.len(),

@@ -33,7 +33,8 @@ struct Task {
 
 /// The items of each thread: in a loop, and in a reduction, which has more to do at its end.
 pub(super) fn each(reduces: bool) -> usize {
-    if reduces { 32 } else { 4 }
+    std::env::var(if reduces { "XX_R" } else { "XX_L" })
+        .map_or(if reduces { 32 } else { 4 }, |n| n.parse().unwrap())
 }
 
 /// A table of tasks on the GPU.

@@ -91,6 +91,7 @@ fn block(name: &str, table: &syntax::Block, source: &Source) -> Result<Block, Ca
             .map(|(key, value)| Ok((variable(key, source)?, word(value, source)?)))
             .collect::<Result<_, _>>()?,
         threads: super::count(table.threads.as_ref(), "threads", 1..=limits::THREADS, source)?,
+        gpus: super::count(table.gpus.as_ref(), "gpus", 0..=limits::GPUS, source)?,
         joins: table.joins.as_deref().copied().unwrap_or(true),
         params: params.map(|(key, value)| param(key, value, source)).collect::<Result<_, _>>()?,
     })

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use prost::Message;
 use prost::bytes::{Bytes, BytesMut};
 use seamline_blocks::{Grid, Intent, Rank};
-use seamline_case::Param;
+use seamline_case::{Link, LinkId, Param, Timing, Transfer};
 use seamline_proto::job::{Done, Order, news, notice, order};
 use seamline_proto::{CHUNK_BYTES, v1};
 use serde_bytes::ByteBuf;
@@ -118,7 +118,20 @@ impl Orders {
                 ));
             }
         }
-        command.writes.iter().try_for_each(|write| self.target(session, write).map(drop))?;
+        for write in &command.writes {
+            let field = self.target(session, write)?.field;
+            let is_overwritten = |link: &Link| {
+                let (is_fresh, replaces) =
+                    (link.timing == Timing::Fresh, link.transfer != Transfer::Accumulate);
+                is_fresh
+                    && replaces
+                    && link.to.block == net.block
+                    && link.to.field == field.header().name
+            };
+            warnings.extend(net.case.links.iter().position(is_overwritten).map(|id| {
+                format!("{} is fresh, and so writes its part of the field again before the solver sees it", net.case.link_name(LinkId(id)))
+            }));
+        }
         Ok(warnings)
     }
 

@@ -23,8 +23,8 @@ pub(super) struct Selection {
 }
 
 enum Share {
-    /// Boxes of this rank's arrays. Item `n` of an axis has the index `lower + n * stride`.
-    Boxes { boxes: Vec<(usize, Region)>, lower: Index, stride: [usize; 3] },
+    /// Boxes of items, each with an array of this rank's and the shift that finds it there. Item `n` of an axis has the index `lower + n * stride`.
+    Boxes { boxes: Vec<(usize, Region, Index)>, lower: Index, stride: [usize; 3] },
     /// Every `stride`th point from the place `first` on.
     Points { numbering: Rc<Numbering>, first: usize, stride: usize, only_owned: bool },
 }
@@ -74,6 +74,28 @@ fn choose(what: &str, given: Option<u32>, count: usize) -> Result<usize, Refusal
         None => Err(format!("has {count} {what}s: name one, from 0 to {}", count - 1)),
         Some(number) => Err(format!("has no {what} {number}: the last is {}", count - 1)),
     }
+}
+
+/// The parts of a region of `all` items, each with a shift to where it is stored. On an axis that
+/// `wraps`, the last item is the first, and a write that gives both takes the first one's value.
+fn images(region: &Region, all: &Region, wraps: [bool; 3], intent: Intent) -> Vec<(Region, Index)> {
+    (0..3).filter(|&axis| wraps[axis]).fold(vec![(*region, [0; 3])], |images, axis| {
+        let ([lo, hi], [first, last]) =
+            ([region.lo[axis], region.hi[axis]], [all.lo[axis], all.hi[axis]]);
+        let spans = match intent != Intent::Read && lo == first {
+            true => [(lo, hi.min(last - 1), 0), (first, first, last - first)],
+            false => [(lo, hi, 0), (last, hi, first - last)],
+        };
+        let along = |(items, shift): (Region, Index)| {
+            spans.map(|(lo, hi, by)| {
+                (
+                    items.with_bounds(axis, lo, hi),
+                    from_fn(|n| if n == axis { by } else { shift[n] }),
+                )
+            })
+        };
+        images.into_iter().flat_map(along).filter(|(items, _)| !items.is_empty()).collect()
+    })
 }
 
 /// A selection as it was asked for, checked as far as can be without other ranks.
@@ -135,23 +157,31 @@ impl Request {
             }
         }
         let region = Region { lo: corners[0], hi: corners[1] };
+        let wraps =
+            from_fn(|axis| stagger.is_nodal(axis) && plan.zones()[zone as usize].periodic[axis]);
         let mut boxes = Vec::new();
         let mine = plan
             .patches_of(grid.home().rank)
             .enumerate()
             .filter(|(_, (_, patch))| patch.zone == zone);
         for (slot, (id, patch)) in mine {
-            let Some(items) = stagger.items(&patch.cells).intersect(&region) else { continue };
             let array = slot * field.parts() + part;
-            match intent {
-                Intent::Write | Intent::Overwrite => boxes.push((array, items)),
-                // Round a period the two ends are one item, but a solver may hold two values there.
-                Intent::Read => drop(plan.owners(zone, stagger, &items, |owned| {
-                    boxes.extend(
-                        (owned.patch == id || owned.shift != [0; 3])
-                            .then_some((array, owned.items)),
-                    );
-                })),
+            for (items, shift) in images(&region, &all, wraps, intent) {
+                let Some(items) =
+                    stagger.items(&patch.cells).shifted(shift.map(|n| -n)).intersect(&items)
+                else {
+                    continue;
+                };
+                match intent {
+                    Intent::Read => drop(plan.owners(zone, stagger, &items, |owned| {
+                        boxes.extend(((owned.patch, owned.shift) == (id, shift)).then_some((
+                            array,
+                            owned.items,
+                            shift,
+                        )));
+                    })),
+                    _ => boxes.push((array, items, shift)),
+                }
             }
         }
         let counts = from_fn(|axis| region.extents()[axis].div_ceil(stride[axis]));
@@ -166,6 +196,9 @@ impl Request {
         numbering: Rc<Numbering>,
         [first, end]: [usize; 2],
     ) -> Result<Selection, Refusal> {
+        if first == end && intent != Intent::Read {
+            return Err("has no point with an id within those bounds".into());
+        }
         let (stride, only_owned) = (self.stride[0], intent == Intent::Read);
         let counts = [(end - first).div_ceil(stride), 1, 1];
         Selection::new(
@@ -223,9 +256,9 @@ impl Selection {
             };
             match &self.share {
                 Share::Boxes { boxes, lower, stride } => {
-                    for (array, region) in boxes {
+                    for (array, region, shift) in boxes {
                         self.rows(region, (lower, stride), &wanted, |at, len, first| {
-                            visit(at, len, *array, first, stride[0])
+                            visit(at, len, *array, from_fn(|n| first[n] + shift[n]), stride[0])
                         });
                     }
                 }

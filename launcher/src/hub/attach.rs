@@ -34,8 +34,8 @@ impl Job for Attach {
         let (line, notices) = mpsc::channel(8);
         let number = self.enlist(&hello, line).map_err(|why| {
             let why = format!("the hub refuses the job, since {why}");
-            if hello.block == 0 && hello.ranks.contains(&0) {
-                self.shared.say(format!("warning: {why}"));
+            if self.shared.fleet.borrow().agents.is_empty() {
+                self.shared.tell(Told::Refused(why.clone()));
             }
             Status::failed_precondition(why)
         })?;

@@ -27,6 +27,8 @@ pub struct BlockOutlook {
     /// The windows that all its ranks have behind them, once all have reached the first.
     pub done: Option<u64>,
     pub silent_seconds: f64,
+    /// The time in long stretches that are not over yet, and so that no rank has counted.
+    pub ongoing: Times,
 }
 
 #[derive(Default)]
@@ -40,6 +42,7 @@ pub struct BlockFacts {
 pub struct Board {
     pub state: State,
     pub pause_until: Option<Instant>,
+    pub step_until: Option<u64>,
     pub stopped_at: Option<u64>,
     /// How the run ended.
     pub ending: Option<String>,
@@ -63,6 +66,7 @@ impl Board {
         Self {
             state: State::Starting,
             pause_until: None,
+            step_until: None,
             stopped_at: None,
             ending: None,
             pending: 0,
@@ -112,7 +116,7 @@ impl Board {
     fn block(&self, case: &Case, fleet: &Fleet, id: usize) -> v1::Block {
         let (block, facts) = (&case.blocks[id], &self.blocks[id]);
         let outlook = self.outlook.blocks.get(id).copied().unwrap_or_default();
-        let mut times = Times::default();
+        let mut times = outlook.ongoing;
         let ranks = fleet.ranks(id) as f64;
         for sum in fleet
             .agents
@@ -124,7 +128,8 @@ impl Board {
             times.exchanging += sum.exchanging / ranks;
             times.waiting += sum.waiting / ranks;
             times.paused += sum.paused / ranks;
-            times.computing_most = times.computing_most.max(sum.computing_most);
+            times.computing_most =
+                times.computing_most.max(outlook.ongoing.computing_most + sum.computing_most);
         }
         // The pages are looked at only now and then, and the hub knows some things better.
         let activity = match (self.state, outlook.activity) {
@@ -176,6 +181,11 @@ impl Board {
 }
 
 impl Shared {
+    /// How the run ended, in few enough words for the trailer of a reply.
+    pub fn ending(&self) -> Option<String> {
+        self.board().ending.as_ref().map(|ending| console::truncate_str(ending, 1000, "…").into())
+    }
+
     /// The windows that every rank has behind it.
     pub fn window(&self) -> u64 {
         let (board, fleet) = (self.board(), self.fleet.borrow());
@@ -188,6 +198,9 @@ impl Shared {
         let (board, fleet) = (self.board(), self.fleet.borrow());
         let is_adrift = board.is_adrift(&fleet) && !board.state.is_final();
         let is_moving = matches!(board.state, State::Starting | State::Running);
+        let usual = board.pace.seconds_for(3).unwrap_or(0.0).max(5.0);
+        let is_stalled =
+            is_moving && board.outlook.blocks.iter().any(|block| block.silent_seconds > usual);
         let diagnosis = match &board.ending {
             Some(ending) => ending.clone(),
             None if is_adrift && board.outlook.diagnosis.is_empty() => ADRIFT.into(),
@@ -207,10 +220,11 @@ impl Shared {
             seconds_left: board
                 .pace
                 .seconds_for(case.run.windows.saturating_sub(window))
-                .filter(|_| !board.state.is_final()),
+                .filter(|_| !board.state.is_final() && !is_stalled),
             pause_seconds_left: board
                 .pause_until
                 .map(|until| until.saturating_duration_since(Instant::now()).as_secs_f64()),
+            step_until: board.step_until.filter(|_| is_moving),
             pending: board.pending,
             blocks: (0..case.blocks.len()).map(|id| board.block(case, &fleet, id)).collect(),
             links: board.links(case, &fleet),

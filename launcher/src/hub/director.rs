@@ -18,9 +18,10 @@ use seamline_proto::v1::{
 use tempfile::TempPath;
 use tokio::sync::mpsc::{Receiver, UnboundedReceiver};
 use tokio::sync::oneshot;
-use tokio::time::{sleep, sleep_until};
+use tokio::time::{sleep, sleep_until, timeout};
 use tonic::Status;
 
+use super::board::ADRIFT;
 use super::errands::Errands;
 use super::fleet::{Fleet, notify};
 use super::journal::{Entry, Journal};
@@ -30,6 +31,8 @@ use crate::words;
 
 /// After standing, the job runs as long again before the next request holds it, up to this.
 const RESPITE: Duration = Duration::from_millis(50);
+/// How long the supervisor may take to name the cause of a failure.
+const VERDICT: Duration = Duration::from_secs(4);
 /// How often callers are looked at while the job is on its way to them.
 const CALLERS: Duration = Duration::from_millis(50);
 
@@ -106,13 +109,27 @@ impl Director {
         tokio::select! {
             _ = self.direct() => {}
             _ = is_broken => {}
-            () = shared.chronicle.ended() => return,
+            () = shared.chronicle.ended() => {}
         }
         // What is left of a broken job runs on, unless it would miss changes that it was to repeat.
-        if !matches!(self.course, Course::Stop)
+        if shared.ending().is_none()
+            && !matches!(self.course, Course::Stop)
             && self.script.iter().all(|entry| entry.window > shared.case.run.windows)
         {
             self.set_gates(None, false).await;
+        }
+        // Ranks that have gone have most likely failed, and callers are better told how.
+        if shared.fleet.borrow().is_broken {
+            let _ = timeout(VERDICT, shared.chronicle.ended()).await;
+        }
+        if let Course::Step { answer: (answer, _), reply, .. } = self.course {
+            let what = shared
+                .ending()
+                .map_or(ADRIFT.into(), |ending| format!("the run ended in its step: {ending}"));
+            let _ = reply.send(Err(Status::aborted(format!(
+                "the command took effect {}, but {what}",
+                words::boundary(answer.window)
+            ))));
         }
     }
 
@@ -120,13 +137,29 @@ impl Director {
         self.until(Fleet::is_assembled).await;
         self.set_gates(Some(0), false).await;
         self.until(|fleet| fleet.rear(None).is_some()).await;
+        if let Some((window, refusal)) = self.script.iter().find_map(|entry| {
+            Some((entry.window, self.shared.check(&mut entry.command.clone()).err()?))
+        }) {
+            return self.give_up(window, &refusal).await;
+        }
         self.shared.event(EventKind::Started, "every block has reached its first window");
         let mut window = 0;
+        self.shared.keep_status();
         loop {
             let since = Instant::now();
             self.stand(window).await?;
             window = self.advance(since.elapsed().min(RESPITE)).await?;
         }
+    }
+
+    /// Has the run ended, since a change of the journal cannot be made.
+    async fn give_up<T>(&self, window: u64, refusal: &Status) -> T {
+        self.shared.tell(Told::Fatal(format!(
+            "cannot repeat the journal {}: {}",
+            words::boundary(window),
+            refusal.message()
+        )));
+        std::future::pending().await
     }
 
     async fn until(&self, is_so: impl FnMut(&Fleet) -> bool) {
@@ -199,11 +232,7 @@ impl Director {
                 break;
             };
             if let Err(refusal) = self.repeat(window, entry).await {
-                self.shared.tell(Told::Fatal(format!(
-                    "cannot repeat the journal after window {window}: {}",
-                    refusal.message()
-                )));
-                return std::future::pending().await;
+                return self.give_up(window, &refusal).await;
             }
             self.script.pop_front();
         }
@@ -358,6 +387,8 @@ impl Director {
         let was = {
             let mut board = shared.board();
             board.pause_until = if let Course::Pause(until) = course { until } else { None };
+            board.step_until =
+                if let Course::Step { goal, .. } = course { Some(goal) } else { None };
             board.stopped_at = matches!(course, Course::Stop).then_some(window);
             // The run is stopped only once its programs have ended.
             std::mem::replace(

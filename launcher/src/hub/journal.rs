@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
-use seamline_case::{Case, Param};
+use seamline_case::{Case, LinkId, Param};
 use seamline_proto::v1::Command;
 use seamline_proto::v1::command::Then;
 use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
 use super::chronicle::Volume;
-use crate::words;
+use crate::{graph, words};
 
 /// The folder in the run directory.
 pub const FOLDER: &str = "journal";
@@ -27,6 +27,8 @@ struct Preamble {
     start: f64,
     window: f64,
     params: BTreeMap<String, Param>,
+    /// Each link in words, by its name.
+    links: BTreeMap<String, String>,
     overrides: Vec<String>,
 }
 
@@ -52,6 +54,12 @@ impl Preamble {
             start: case.run.start,
             window: case.run.window,
             params: params.collect(),
+            links: case
+                .links
+                .iter()
+                .enumerate()
+                .map(|(id, link)| (case.link_name(LinkId(id)), graph::manner(link)))
+                .collect(),
             overrides: overrides.into(),
         }
     }
@@ -67,9 +75,15 @@ impl Preamble {
                 other => other.to_string(),
             }
         }
+        let links = self.links.iter().map(|(name, manner)| (&name[..], manner.clone()));
         let times = [("run.start", self.start), ("run.window", self.window)]
             .map(|(key, x)| (key, x.to_string()));
-        self.params.iter().map(|(key, value)| (&key[..], plain(value))).chain(times).collect()
+        self.params
+            .iter()
+            .map(|(key, value)| (&key[..], plain(value)))
+            .chain(times)
+            .chain(links)
+            .collect()
     }
 }
 
@@ -83,7 +97,12 @@ pub struct Script {
 impl Script {
     /// Reads the journal of the run directory `run`, which must have started as `case` does.
     pub fn load(run: &Path, case: &Case) -> Result<Self> {
-        let folder = run.join(FOLDER);
+        // The journal itself, or its folder, is as clear a way to name it.
+        let named = run
+            .ancestors()
+            .take(2)
+            .find(|folder| folder.ends_with(FOLDER) && folder.join(FILE).exists());
+        let folder = named.map_or_else(|| run.join(FOLDER), Path::to_owned);
         let path = folder.join(FILE);
         Self::read(&path, folder, case).with_context(|| format!("cannot replay {}", path.display()))
     }
@@ -136,6 +155,16 @@ impl Script {
             entries.extend((entry.command != Command::default()).then_some(entry));
         }
         entries.sort_by_key(|entry| entry.window);
+        let stop = entries.iter().position(|entry| entry.command.then.is_some());
+        if let Some((stop, late)) =
+            stop.and_then(|stop| Some((&entries[stop], entries.get(stop + 1)?)))
+        {
+            eprintln!(
+                "seamline: warning: the journal stops {}, before its change {}",
+                words::boundary(stop.window),
+                words::boundary(late.window)
+            );
+        }
         Ok(Self { folder, entries })
     }
 }

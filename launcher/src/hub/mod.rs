@@ -63,6 +63,8 @@ pub enum Told {
     Say(String),
     /// The run must be ended, for this reason.
     Fatal(String),
+    /// The first job that came has been turned away, for this reason. Its ranks say so too.
+    Refused(String),
     /// A job has attached, with so many ranks in each block.
     Attached(Vec<usize>),
     /// News of a rank, counted through the job, that no keeper watches.
@@ -176,6 +178,11 @@ impl Hub {
     /// Whether the job is paused.
     pub fn is_paused(&self) -> bool {
         self.shared.board().state == State::Paused
+    }
+
+    /// The windows that every rank has behind it.
+    pub fn window(&self) -> u64 {
+        self.shared.window()
     }
 
     /// The window after which a command has stopped the run, if one has.

@@ -77,13 +77,15 @@ impl Service {
 
     /// Why the job takes no more requests, if it does not.
     fn obstacle(&self) -> Option<Status> {
-        let board = self.shared.board();
-        Some(Status::failed_precondition(match &board.ending {
-            Some(ending) => {
-                format!("the run is over: {}", console::truncate_str(ending, 1000, "…"))
+        let is_adrift = self.shared.board().is_adrift(&self.shared.fleet.borrow());
+        Some(Status::failed_precondition(match self.shared.ending() {
+            _ if !self.director.is_closed()
+                && (!is_adrift || self.shared.fleet.borrow().is_broken) =>
+            {
+                return None;
             }
-            None if board.is_adrift(&self.shared.fleet.borrow()) => ADRIFT.into(),
-            None if !self.director.is_closed() => return None,
+            Some(ending) => format!("the run is over: {ending}"),
+            None if is_adrift => ADRIFT.into(),
             None => "the run is ending: it has passed its last window".into(),
         }))
     }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use seamline_case::status::{self, Cause, Failure, LOOK, Lookout, Sign, Stage, Watch};
 
 use super::streams::Streams;
-use super::{NODE_RANK_VARS, NODE_SIZE_VARS, Options, RANK_VARS, cores, number};
+use super::{NODE_RANK_VARS, NODE_SIZE_VARS, Options, RANK_VARS, cores, gpus, number};
 use crate::family::{Ending, Family};
 use crate::last_words::LastWords;
 use crate::launch::{Launch, Program};
@@ -39,7 +39,7 @@ pub fn keep(options: &Options) -> Result<ExitCode> {
         launch_file: options.launch.clone(),
     };
     keeper.send(Event::Started { host: seamline_proto::host_name() });
-    match start(&launch, program, &keeper.watch) {
+    match start(&launch, program, rank, &keeper.watch) {
         Ok((family, streams)) => Ok(keeper.attend(family, streams, program.joins)),
         Err(error) => {
             let message = format!("cannot start {}: {error}", program.command[0]);
@@ -54,7 +54,12 @@ pub fn keep(options: &Options) -> Result<ExitCode> {
     }
 }
 
-fn start(launch: &Launch, program: &Program, watch: &Watch) -> io::Result<(Family, Streams)> {
+fn start(
+    launch: &Launch,
+    program: &Program,
+    rank: usize,
+    watch: &Watch,
+) -> Result<(Family, Streams)> {
     let name = &program.command[0];
     let path = if name.contains('/') { program.dir.join(name) } else { name.into() };
     let mut command = Command::new(path);
@@ -67,6 +72,8 @@ fn start(launch: &Launch, program: &Program, watch: &Watch) -> io::Result<(Famil
         command.env(YIELD, "1");
     }
     command.envs(programs::search_path().map(|path| ("PATH", path))).envs(&program.env);
+    command
+        .envs(gpus::share(launch, program, rank, on_node)?.map(|gpus| (gpus::VISIBLE_VAR, gpus)));
     let streams = Streams::attach(&mut command)?;
     let share = on_node.filter(|_| launch.bind).and_then(|place| cores::share(launch, place));
     Ok((cores::bound_to(share, || Family::start(command))?, streams))

@@ -3,6 +3,7 @@
 //! keeper beneath it starts the solver, speaks for it, and clears up after it.
 
 mod cores;
+mod gpus;
 mod keeper;
 mod streams;
 

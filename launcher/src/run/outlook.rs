@@ -29,7 +29,23 @@ fn block(job: &Job, ranks: &[Rank]) -> BlockOutlook {
     let busy = ranks.iter().filter(|rank| {
         job.block(rank).joins && matches!(activity(job, rank), Computing | Starting)
     });
+    let mut ongoing = v1::Times::default();
+    for rank in ranks.iter().filter(|rank| rank.state.stage == Some(Stage::Running)) {
+        let seconds = Some(rank.changed.elapsed().as_secs_f64())
+            .filter(|&seconds| seconds >= 1.0)
+            .unwrap_or(0.0);
+        let total = match activity(job, rank) {
+            Waiting => &mut ongoing.waiting,
+            Paused => &mut ongoing.paused,
+            _ => {
+                ongoing.computing_most = ongoing.computing_most.max(seconds);
+                &mut ongoing.computing
+            }
+        };
+        *total += seconds / ranks.len() as f64;
+    }
     BlockOutlook {
+        ongoing,
         activity: [Failed, Starting, Computing, Waiting, Paused]
             .into_iter()
             .find(is_any)

@@ -69,6 +69,11 @@ fn attend(case: &Case, hub: &Hub, signal: &AtomicUsize) -> Result<String, String
     loop {
         match hear()? {
             Some(Told::Say(text)) => say(&format!("seamline: {text}")),
+            Some(Told::Refused(why)) => {
+                // Each of the job's agents should get the reason, and not a closed door.
+                std::thread::sleep(LOOK);
+                return Err(why);
+            }
             Some(Told::Attached(sizes)) => {
                 break case
                     .blocks
@@ -100,7 +105,7 @@ fn attend(case: &Case, hub: &Hub, signal: &AtomicUsize) -> Result<String, String
                     }
                 }
             }
-            Some(Told::Attached(_)) | None => {}
+            Some(Told::Attached(_) | Told::Refused(_)) | None => {}
         }
         if reviewed.elapsed() >= LOOK && trouble.is_none() {
             reviewed = Instant::now();

@@ -241,8 +241,10 @@ impl<'a> Supervisor<'a> {
         let error = |text| (text, ExitCode::FAILURE);
         let (text, code) = match (self.stop.take(), self.aborter, verdict::culprit(job)) {
             (Some(Stop::Signal(signal)), ..) => {
-                let (done, windows) =
-                    (job.windows_done().unwrap_or(0), words::count(job.case.run.windows, "window"));
+                let (done, windows) = (
+                    job.windows_done().max(self.hub.as_ref().map(Hub::window)).unwrap_or(0),
+                    words::count(job.case.run.windows, "window"),
+                );
                 (format!("interrupted after {done} of {windows}"), Ending::Signal(signal).code())
             }
             (Some(Stop::Reason(why)), ..) => error(why),

@@ -106,6 +106,29 @@ impl Hub {
         }
     }
 
+    /// As [`Hub::wait`], for a command. Whoever gives up on one must know what became of it.
+    pub async fn command<T>(
+        &self,
+        call: impl Future<Output = Result<T, Status>>,
+    ) -> Result<T, Status> {
+        match self.wait(call).await {
+            Err(late) if late.code() == Code::DeadlineExceeded => {
+                let fate = match self.glance().await {
+                    Some(Ok(v1::Status { step_until: Some(goal), .. })) => {
+                        format!("a step has begun, with its changes, and goes on to window {goal}")
+                    }
+                    Some(Ok(_)) => {
+                        "the command is dropped, unless the journal shows that it landed just then"
+                            .into()
+                    }
+                    _ => "the journal shows whether the command landed".into(),
+                };
+                Err(Status::deadline_exceeded(format!("{}\n  note: {fate}", late.message())))
+            }
+            answer => answer,
+        }
+    }
+
     /// Waits for a call that may well take long.
     pub async fn listen<T>(
         &self,
@@ -121,7 +144,10 @@ impl Hub {
         };
         match self.last_status() {
             Some(status) => over(&status),
-            None => Status::unavailable(format!("lost the connection to the hub: {cause}")),
+            None => Status::unavailable(format!(
+                "lost the connection to the hub: {}",
+                cause.to_string().split(": https://").next().unwrap_or_default()
+            )),
         }
     }
 

@@ -36,7 +36,7 @@ pub fn windows(text: &str) -> Result<u64, &'static str> {
 
 pub async fn order(target: &Target, then: Then) -> Result<()> {
     let hub = target.hub().await?;
-    let applied = hub.wait(send(&hub, then)).await?;
+    let applied = hub.command(send(&hub, then)).await?;
     print(target, &applied, &outcome(then, &applied))
 }
 

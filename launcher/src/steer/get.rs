@@ -39,6 +39,11 @@ pub async fn get(options: &Options) -> Result<()> {
     let hub = options.target.hub().await?;
     let selection = Selection { ids: options.ids, ..options.items.selection() };
     match &options.output {
+        Some(path) if path.extension().is_some_and(|extension| extension != "npy") => {
+            bail!(Status::invalid_argument(
+                "the values are saved in NumPy's format, so name a .npy file; --json prints them as text"
+            ))
+        }
         Some(path) => {
             let saving = save(hub, selection, path, options.target.json);
             interrupt::cleanly(&[SIGINT, SIGTERM], saving).await

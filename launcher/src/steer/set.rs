@@ -108,7 +108,10 @@ fn value(text: &str, present: Option<&Kind>) -> Result<Value> {
         Err(error) if text.starts_with(['[', '{', '"', '\'']) => {
             bail!(Status::invalid_argument(format!("{text} is not a value: {}", error.message())))
         }
-        Err(_) => Param::Text(text.into()),
+        // Such as `.5`, and Fortran's `1d-3`.
+        Err(_) => {
+            text.replace(['d', 'D'], "e").parse().map_or(Param::Text(text.into()), Param::Float)
+        }
     };
     Ok(Value::from(&param))
 }
@@ -140,7 +143,7 @@ async fn apply(
     let first = ApplyRequest { command: Some(command), data: Bytes::new() };
     let rest = chunks.into_iter().map(|data| ApplyRequest { command: None, data });
     let messages = tokio_stream::iter(std::iter::once(first).chain(rest));
-    let applied = hub.wait(hub.client().apply(messages)).await?.into_inner();
+    let applied = hub.command(hub.client().apply(messages)).await?.into_inner();
 
     let (state, when) = (text::name(applied.state()), text::moment(applied.window, applied.time));
     let limit = then.map(|then| control::limit(then, &applied)).unwrap_or_default();

@@ -85,6 +85,7 @@ pub fn clock(status: &Status) -> String {
     let parts = [
         Some(format!("{} so far", roughly(status.elapsed_seconds))),
         status.seconds_left.map(|left| format!("about {} left", roughly(left))),
+        status.step_until.map(|goal| format!("stepping to window {goal}")),
         status.pause_seconds_left.map(|left| format!("resumes in {}", roughly(left))),
         (status.pending > 0).then(|| words::count(status.pending, "command") + " pending"),
     ];

@@ -31,7 +31,7 @@ struct LoopRecord(Divisor, [i32; 2]);
 struct ShapeRecord {
     loops: [LoopRecord; 6],
     units: Divisor,
-    depth_negates_is_tiled: [u32; 4],
+    depth_negates_is_tiled_width: [u32; 4],
     rows: [LoopRecord; 2],
 }
 
@@ -79,10 +79,19 @@ fn lower(shape: &Shape) -> (ShapeRecord, usize, usize) {
         loops.iter().map(|each| each.count).product(),
         loops.iter().filter(|each| each.count > 1).count(),
     );
+    let strides = loops[1..]
+        .iter()
+        .filter(|each| each.count > 1)
+        .fold(loops[0].count as isize, |all, each| all | each.from | each.to);
+    let width = if (loops[0].from, loops[0].to) == (1, 1) {
+        1 << strides.trailing_zeros().min(4)
+    } else {
+        1
+    };
     let lowered = ShapeRecord {
         loops: loops.each_ref().map(record),
         units: Divisor::new(units),
-        depth_negates_is_tiled: [depth as u32, shape.negate.into(), is_tiled.into(), 0],
+        depth_negates_is_tiled_width: [depth as u32, shape.negate.into(), is_tiled.into(), width],
         rows: rows.each_ref().map(record),
     };
     (lowered, units, if is_tiled { TASK_TILES } else { TASK_VALUES })
@@ -126,16 +135,21 @@ impl DeviceProgram {
         for (shape, mut starts) in groups {
             starts.sort_unstable();
             let (lowered, units, size) = lower(&shape);
-            let all = units * starts.len();
-            tasks.extend((0..all).step_by(size).map(|first| {
-                let task = [
-                    shapes.len(),
-                    ends.len() + first / units,
-                    first % units,
-                    size.min(all - first),
-                ];
-                (starts[first / units][0], task.map(|n| n as u32))
-            }));
+            // A task that stays within one move is quicker, so large moves are each cut evenly.
+            let (stretch, all) =
+                (if 2 * units > size { units } else { units * starts.len() }, units * starts.len());
+            let step = stretch.div_ceil(stretch.div_ceil(size)).next_multiple_of(size.min(256));
+            for start in (0..all).step_by(stretch) {
+                tasks.extend((start..start + stretch).step_by(step).map(|first| {
+                    let task = [
+                        shapes.len(),
+                        ends.len() + first / units,
+                        first % units,
+                        step.min(start + stretch - first),
+                    ];
+                    (starts[first / units][0], task.map(|n| n as u32))
+                }));
+            }
             shapes.push(lowered);
             for [to, from] in starts {
                 ends.push([pack(from)?, pack(to)?]);

@@ -14,7 +14,8 @@ struct Loop {
 struct Shape {
     Loop loops[6];
     Divisor units;
-    int depth, negates, is_tiled, unused;
+    // `width` is how many adjacent values its rows and strides always hold a multiple of.
+    int depth, negates, is_tiled, width;
     // For tiles: the values along the target's rows, and along the source's.
     Loop rows[2];
 };
@@ -62,40 +63,88 @@ __forceinline__ T* address(const Table& table, long long end) {
     return table.base<T>((unsigned long long)end >> 40) + (end << 24 >> 24);
 }
 
-// Where a unit of a task lies. `steps` gets its position along the first two loops.
+// The distances of a unit from the start of its move, and its steps along the first two loops.
+struct Distance {
+    int source, target;
+    unsigned steps[2];
+};
+
 template <int DEPTH>
-__forceinline__ void locate(const Replay& all, const Shape& shape, const Task& task, unsigned n,
-                            const From*& from, To*& to, unsigned (&steps)[2]) {
-    unsigned move = task.first + n, rest = shape.units.split(move);
-    const longlong2 ends = __ldg((const longlong2*)(all.moves + task.move + move));
-    int source = 0, target = 0;
+__forceinline__ Distance distance(const Shape& shape, unsigned unit) {
+    Distance found = {};
 #pragma unroll
     for (int level = 0; level < DEPTH; level++) {
         const Loop& loop = shape.loops[level];
-        const int step = level + 1 < DEPTH ? loop.along.split(rest) : rest;
-        source += step * loop.from, target += step * loop.to;
-        if (level < 2) steps[level] = step;
+        const int step = level + 1 < DEPTH ? loop.along.split(unit) : unit;
+        found.source += step * loop.from, found.target += step * loop.to;
+        if (level < 2) found.steps[level] = step;
     }
-    from = address<const From>(all.from, ends.x) + source;
-    to = address<To>(all.to, ends.y) + target;
+    return found;
 }
 
+struct Starts {
+    const From* source;
+    To* target;
+};
+
+__forceinline__ Starts starts(const Replay& all, unsigned move) {
+    const longlong2 ends = __ldg((const longlong2*)(all.moves + move));
+    return {address<const From>(all.from, ends.x), address<To>(all.to, ends.y)};
+}
+
+// A task within one move, in units of `In`: a value, or a pack of them that is copied as it is.
 // All loads of a thread are under way before its first store.
+template <int DEPTH, class In, class Store>
+__forceinline__ void within_move(const Shape& shape, const Task& task, Starts first, Store store) {
+    constexpr int WIDTH = sizeof(In) / sizeof(From), TURNS = EACH / WIDTH;
+    In values[TURNS];
+    int targets[TURNS];
+#pragma unroll
+    for (int turn = 0; turn < TURNS; turn++) {
+        const unsigned n = (turn * THREADS + threadIdx.x) * WIDTH;
+        const Distance found = distance<DEPTH>(shape, task.first + n);
+        if (n < task.count) values[turn] = *(const In*)(first.source + found.source);
+        targets[turn] = found.target;
+    }
+#pragma unroll
+    for (int turn = 0; turn < TURNS; turn++) {
+        if ((turn * THREADS + threadIdx.x) * WIDTH < task.count) store(values[turn], first.target + targets[turn]);
+    }
+}
+
+// A task of several small moves.
 template <int DEPTH>
-__forceinline__ void plain(const Replay& all, const Shape& shape, const Task& task, const Rule& rule) {
+__forceinline__ void across_moves(const Replay& all, const Shape& shape, const Task& task, const Rule& rule) {
     From values[EACH];
     To* targets[EACH];
 #pragma unroll
     for (int turn = 0; turn < EACH; turn++) {
-        const From* source;
-        unsigned steps[2];
-        locate<DEPTH>(all, shape, task, min(turn * THREADS + threadIdx.x, task.count - 1), source, targets[turn], steps);
-        values[turn] = *source;
+        unsigned move = task.first + min(turn * THREADS + threadIdx.x, task.count - 1);
+        const Distance found = distance<DEPTH>(shape, shape.units.split(move));
+        const Starts first = starts(all, task.move + move);
+        values[turn] = first.source[found.source], targets[turn] = first.target + found.target;
     }
 #pragma unroll
     for (int turn = 0; turn < EACH; turn++) {
         if (turn * THREADS + threadIdx.x < task.count) rule.apply(values[turn], targets[turn]);
     }
+}
+
+template <int DEPTH>
+__forceinline__ void plain(const Replay& all, const Shape& shape, const Task& task, const Rule& rule) {
+    if (task.first + task.count > shape.units.count) return across_moves<DEPTH>(all, shape, task, rule);
+    const Starts first = starts(all, task.move);
+    if constexpr (Same<From, To>::value && !ADDS) {
+        struct __align__(sizeof(From) > 1 ? 16 : 8) Pack {
+            int2 words[sizeof(From) > 1 ? 2 : 1];
+        };
+        constexpr int WIDTH = sizeof(Pack) / sizeof(From);
+        const bool is_aligned = ((size_t)first.source | (size_t)first.target) % sizeof(Pack) == 0;
+        if (rule.is_plain && is_aligned && (shape.width | task.first | task.count) % WIDTH == 0) {
+            return within_move<DEPTH, Pack>(shape, task, first, [](Pack values, To* target) { *(Pack*)target = values; });
+        }
+    }
+    within_move<DEPTH, From>(shape, task, first, [&](From value, To* target) { rule.apply(value, target); });
 }
 
 // Tiles are read along the source's rows and written along the target's.
@@ -108,11 +157,13 @@ __forceinline__ void tiled(const Replay& all, const Shape& shape, const Task& ta
     int left[TILES][2];
 #pragma unroll
     for (int tile = 0; tile < TILES; tile++) {
-        const From* source;
-        unsigned steps[2];
-        locate<6>(all, shape, task, min(tile, task.count - 1), source, targets[tile], steps);
-        left[tile][0] = tile < task.count ? written.along.count - TILE * steps[0] : 0;
-        left[tile][1] = read.along.count - TILE * steps[1];
+        unsigned move = task.first + min(tile, task.count - 1);
+        const Distance found = distance<6>(shape, shape.units.split(move));
+        const Starts first = starts(all, task.move + move);
+        const From* const source = first.source + found.source;
+        targets[tile] = first.target + found.target;
+        left[tile][0] = tile < task.count ? written.along.count - TILE * found.steps[0] : 0;
+        left[tile][1] = read.along.count - TILE * found.steps[1];
 #pragma unroll
         for (int turn = 0; turn < TILE / ROWS; turn++) {
             const int across = row + turn * ROWS;
@@ -138,7 +189,7 @@ __forceinline__ void tiled(const Replay& all, const Shape& shape, const Task& ta
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 4) run(const Replay all) {
+extern "C" __global__ void __launch_bounds__(THREADS, 5) run(const Replay all) {
     const uint4 words = __ldg((const uint4*)all.tasks + blockIdx.x);
     const Task task = {words.x, words.y, words.z, words.w};
     const Shape& shape = all.shapes[task.shape];
@@ -146,8 +197,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 4) run(const Replay all) {
     // Adding -0 changes no value, where adding +0 would lose the sign of a zero.
     const Rule rule = {scale, all.offset == 0 ? -0.0 : all.offset, scale == 1 && all.offset == 0};
     if (shape.is_tiled) tiled(all, shape, task, rule);
-    else if (shape.depth <= 1) plain<1>(all, shape, task, rule);
-    else if (shape.depth == 2) plain<2>(all, shape, task, rule);
+    else if (shape.depth <= 2) plain<2>(all, shape, task, rule);
     else if (shape.depth == 3) plain<3>(all, shape, task, rule);
+    else if (shape.depth == 4) plain<4>(all, shape, task, rule);
     else plain<6>(all, shape, task, rule);
 }

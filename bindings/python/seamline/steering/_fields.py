@@ -135,6 +135,8 @@ def _pair(tree: Spread, values: Any) -> list[tuple[Selection, Any]]:
 
 def _converted(name: str, values: Any, dtype: np.dtype[Any]) -> Array:
     """Fractions may be rounded to a narrower float. Every other value must stay as it is."""
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} cannot hold a mask: say what goes under it, with `filled`")
     given = np.asarray(values)
     if given.dtype.kind not in "biuf":
         raise TypeError(f"{name} takes numbers, not {given.dtype}")

@@ -3,9 +3,10 @@ leaves, as by Ctrl-C, is cancelled, so that the hub drops it."""
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from ._door import find
 from ._records import Status, record
 
 _PATIENCE_SECONDS = 10
+_FIRST_NOTE_SECONDS = 3
 _RETRY_SECONDS = 0.05
 _LOST = {"UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED", "UNKNOWN"}
 
@@ -50,12 +52,12 @@ class Hub:
         """The answer to a request with these fields."""
         request = _request(method, fields)
         with self._answering(self._stub("unary_unary", method).future, request, timeout) as call:
-            return call.result()
+            return call.result() if method == "GetStatus" else self._awaited(call)
 
     def send(self, method: str, requests: Iterator[Message]) -> Message:
         """The answer to a stream of requests."""
         with self._answering(self._stub("stream_unary", method).future, requests) as call:
-            return call.result()
+            return self._awaited(call)
 
     def listen(self, method: str, **fields: Any) -> Generator[Message, None, None]:
         """The stream of answers to a request, which the hub has taken by the time this returns."""
@@ -69,6 +71,17 @@ class Hub:
         stream = answers()
         next(stream)
         return stream
+
+    def _awaited(self, call: Any) -> Message:
+        """A call's result. A long wait says what holds the job up, ever more rarely."""
+        patience = _FIRST_NOTE_SECONDS
+        while True:
+            with suppress(grpc.FutureTimeoutError):
+                return call.result(patience)
+            with suppress(Error):
+                if diagnosis := self.ask("GetStatus", timeout=_PATIENCE_SECONDS).diagnosis:
+                    print(f"seamline: still waiting: {diagnosis}", file=sys.stderr)
+            patience *= 4
 
     def _stub(self, shape: str, method: str) -> Any:
         if self._is_closed:
@@ -96,6 +109,8 @@ class Hub:
                 raise Error("this connection has been closed") from None
             if code in _LOST:
                 raise self._lost(call.details()) from None
+            if code in ("ABORTED", "INTERNAL"):
+                raise Error(call.details()) from None
             raise Refused(call.details(), code) from None
         finally:
             call.cancel()

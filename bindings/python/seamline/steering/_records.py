@@ -48,6 +48,7 @@ class Status:
     waits: tuple[Wait, ...]
     diagnosis: str
     addresses: Addresses
+    step_until: int | None
 
     @property
     def is_over(self) -> bool:
