@@ -138,8 +138,7 @@ impl Resampler {
             self.records.get_or_init(|| records);
         }
         let (data_type, count) = (buffer.data_type(), self.landings.len());
-        let function =
-            gpu.function(("resample", data_type), || Ok((resample_source(data_type), Vec::new())))?;
+        let function = gpu.function(("resample", data_type), || resample_source(data_type))?;
         let largest =
             self.landings.iter().map(|(landing, _)| landing.items.len()).max().unwrap_or(0);
         let records = self.records.get().expect("they were made").start();

@@ -40,7 +40,7 @@ impl Foreign {
                 for (const long long start = clock64(); clock64() - start < all.cycles;) {}
                 for (int n = threadIdx.x; n < all.count; n += blockDim.x) all.to[n] = all.from[n] + all.add;
             }";
-        let function = self.0.function(source, || Ok((source.into(), Vec::new())))?;
+        let function = self.0.function(source, || source.into())?;
         let words = [from.addr() as i64, to.addr() as i64, count as i64, add, cycles];
         // SAFETY: those are its words, and the callers' arrays have `count` values.
         Ok(unsafe { self.0.launch(function, [1, 1], &words) }?)

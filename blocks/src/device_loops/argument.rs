@@ -118,7 +118,9 @@ impl Hash for Argument<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (std::mem::discriminant(self), self.name()).hash(state);
         match self {
-            Self::Field(_, field, intent) => (field.form(), *intent == Intent::Read).hash(state),
+            Self::Field(_, field, intent) => {
+                (field.form(), field.header().centring, *intent == Intent::Read).hash(state)
+            }
             Self::Value(_, number) => std::mem::discriminant(number).hash(state),
             Self::Option(_, number) => (std::mem::discriminant(number), number.bits()).hash(state),
             Self::Prelude(code) => code.hash(state),

@@ -1,4 +1,8 @@
 // The frame round a user's body: the items of each thread, checked views, and reductions.
+#ifndef SEAMLINE_BLOCKS
+#define SEAMLINE_BLOCKS
+#endif
+
 namespace seamline {
 
 // Some items of one tile, in the order of their indices.
@@ -38,11 +42,12 @@ __forceinline__ void each_item(const Task& task, Body body) {
 }
 
 // One array of a field, by the grid's own indices and then those of EXTRAS extra axes.
-template <class T, bool WRITES, class Offset, int DIM, int EXTRAS, int E0, int E1, int E2>
+// With HAS_OWN, it holds every item that the loop visits.
+template <class T, bool WRITES, bool HAS_OWN, class Offset, int DIM, int EXTRAS, int E0, int E1, int E2>
 class Field {
     T* first;
     Offset strides[6];
-    int lo[3];
+    int lo[3], own[3];
     unsigned extents[3];
     int4* fault;
     int code;
@@ -53,7 +58,8 @@ class Field {
         bool strays = false;
 #pragma unroll
         for (int n = 0; n < DIM; n++) {
-            strays |= unsigned(at[n] - lo[n]) >= extents[n];
+            // The compiler sees which indices are the item's own, and drops their checks.
+            strays |= !(HAS_OWN && at[n] == own[n]) && unsigned(at[n] - lo[n]) >= extents[n];
             offset += (at[n] - lo[n]) * strides[n];
         }
 #pragma unroll
@@ -83,6 +89,8 @@ public:
             lo[n] = array->lo[n], extents[n] = array->extents[n];
         }
     }
+
+    __forceinline__ void visit(int i, int j, int k) { own[0] = i, own[1] = j, own[2] = k; }
 
     template <class... Indices>
     __forceinline__ decltype(auto) operator()(Indices... indices) const {

@@ -82,7 +82,7 @@ pub fn launch(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<Option<Total
     }
     let (grid, reduces) = (first.grid(), arguments.iter().any(Argument::is_reduction));
     let gpu = grid.home().gpu()?;
-    let function = gpu.function((body, arguments), || source::write(body, arguments))?;
+    let function = gpu.loop_function((body, arguments), || source::write(body, arguments))?;
     let tasks = grid.tasks((first.header().centring, reduces), || {
         Tasks::new(gpu, grid, first.header().centring, reduces)
     })?;

@@ -2,6 +2,7 @@
 
 use super::argument::{Argument, Cuda, Number};
 use super::{FRAME_WORDS, tasks};
+use crate::centring::Centring;
 use crate::error::{Error, Result};
 use crate::exact_sum::ExactSum;
 use crate::field::Form;
@@ -66,6 +67,8 @@ pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(Strin
     let (mut next_sum, mut words) = (0, sums * SUM_WORDS);
     let [mut options, mut preludes, mut parameters, mut passed, mut before, mut warps, mut block] =
         [const { String::new() }; 7];
+    let (leader, mut visits) =
+        (Argument::fields(arguments).next().map(|field| field.header().centring), String::new());
     for (n, argument) in arguments.iter().enumerate() {
         let (name, word) = (argument.name().unwrap_or_default(), format!("_all.words[{n}]"));
         let mut reduction = |kind: &str, word: usize| {
@@ -112,10 +115,13 @@ pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(Strin
                 } = field.form();
                 let (writes, offset) =
                     (intent != Intent::Read, if is_compact { "int" } else { "long long" });
+                let has_own =
+                    [Some(field.header().centring), Some(Centring::Cell)].contains(&leader);
+                visits += &format!("_{n}.visit(_i, _j, _k);\n");
                 let [starts, axes] = [starts, axes].map(|[a, b, c]| format!("{{{a}, {b}, {c}}}"));
                 (
                     format!(
-                        "const seamline::Field<{}, {writes}, {offset}, {dim}, {extras}, {e0}, {e1}, {e2}>",
+                        "seamline::Field<{}, {writes}, {has_own}, {offset}, {dim}, {extras}, {e0}, {e1}, {e2}>",
                         data_type.cuda_name()
                     ),
                     format!(
@@ -148,18 +154,17 @@ pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(Strin
     } else {
         String::new()
     };
-    let xx = std::env::var("XX_B").unwrap_or("1".into());
     let text = format!(
         "{FRAME}{options}{preludes}#line 1 \"(the arguments of the kernel)\"
         __forceinline__ void seamline_body({given}{parameters}) {{\n{}}}
         #line 1 \"(the launch of the kernel)\"
         struct seamline_all {{ seamline::Frame frame; long long words[{}]; }};
         static_assert(sizeof(seamline::Frame) == 8 * {FRAME_WORDS});
-        extern \"C\" __global__ void __launch_bounds__(seamline::THREADS, {xx}) run(const seamline_all _all) {{
+        extern \"C\" __global__ void __launch_bounds__(seamline::THREADS SEAMLINE_BLOCKS) run(const seamline_all _all) {{
             const seamline::Task _task = _all.frame.tasks[blockIdx.x];
             {before}
             seamline::each_item<{each}>(_task, [&](int _i, int _j, int _k) {{
-                seamline_body(_i, _j, _k, _task.zone, _task.patch, _task.part{passed});
+                {visits}seamline_body(_i, _j, _k, _task.zone, _task.patch, _task.part{passed});
             }});
             {hand_over}
         }}",

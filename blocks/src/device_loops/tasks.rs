@@ -33,8 +33,7 @@ struct Task {
 
 /// The items of each thread: in a loop, and in a reduction, which has more to do at its end.
 pub(super) fn each(reduces: bool) -> usize {
-    std::env::var(if reduces { "XX_R" } else { "XX_L" })
-        .map_or(if reduces { 32 } else { 4 }, |n| n.parse().unwrap())
+    if reduces { 32 } else { 4 }
 }
 
 /// A table of tasks on the GPU.

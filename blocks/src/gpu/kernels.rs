@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::lock;
 
 /// The threads of a block, in every kernel.
-const THREADS: u32 = 256;
+pub(super) const THREADS: u32 = 256;
 /// The most kernels that one rank compiles.
 const MAX_KERNELS: usize = 4096;
 /// The words for a fault, and then those for the totals of a reduction.
@@ -88,12 +88,40 @@ impl Gpu {
         format!("{COMMON}{types}{text}")
     }
 
-    /// The kernel called `run` in what `source` gives, which is asked only the first time that
-    /// `key` is. It also gives the words for a stray access of each argument.
-    pub fn function(
+    /// The kernel called `run` in what `source` gives, which is asked only the first time that `key` is.
+    pub fn function(&self, key: impl Hash, source: impl FnOnce() -> String) -> Result<Function> {
+        self.known_or(key, || Ok((self.load(&source())?, Vec::new())))
+    }
+
+    /// Likewise for a user's loop, which also has words for a stray access of each argument.
+    /// A light one is quickest with so few registers that the most blocks run at once.
+    pub(crate) fn loop_function(
         &self,
         key: impl Hash,
         source: impl FnOnce() -> Result<(String, Vec<String>)>,
+    ) -> Result<Function> {
+        self.known_or(key, || {
+            let (source, accesses) = source()?;
+            let (lean, mut spilt) = (
+                self.load(&format!("#define SEAMLINE_BLOCKS , {}\n{source}", self.most_blocks))?,
+                0,
+            );
+            // SAFETY: the function is loaded.
+            unsafe {
+                call!(cuFuncGetAttribute(
+                    &mut spilt,
+                    sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+                    lean
+                ))
+            }?;
+            Ok((if spilt == 0 { lean } else { self.load(&source)? }, accesses))
+        })
+    }
+
+    fn known_or(
+        &self,
+        key: impl Hash,
+        make: impl FnOnce() -> Result<(sys::CUfunction, Vec<String>)>,
     ) -> Result<Function> {
         let mut hasher = DefaultHasher::new();
         key.hash(&mut hasher);
@@ -105,18 +133,24 @@ impl Gpu {
                 "a rank may compile {MAX_KERNELS} kernels, and each value of an option makes one: pass what keeps changing as a value"
             )));
         }
-        let (source, accesses) = source()?;
-        let code = nvrtc::compile(&source, self.architecture, self.driver)?;
-        let (mut module, mut handle, _bound) = (null_mut(), null_mut(), self.bind()?);
+        let _bound = self.bind()?;
+        let (handle, accesses) = make()?;
+        let function = Function { handle: Handle(handle), number: loaded.accesses.len() as u32 };
+        loaded.accesses.push(accesses);
+        loaded.functions.insert(key, function);
+        Ok(function)
+    }
+
+    /// The context is current.
+    fn load(&self, source: &str) -> Result<sys::CUfunction> {
+        let code = nvrtc::compile(source, self.architecture, self.driver)?;
+        let (mut module, mut handle) = (null_mut(), null_mut());
         // SAFETY: the code is whole. The module stays loaded for as long as the process lives.
         unsafe {
             call!(cuModuleLoadData(&mut module, code.as_ptr().cast()))?;
             call!(cuModuleGetFunction(&mut handle, module, c"run".as_ptr()))?;
         }
-        let function = Function { handle: Handle(handle), number: loaded.accesses.len() as u32 };
-        loaded.accesses.push(accesses);
-        loaded.functions.insert(key, function);
-        Ok(function)
+        Ok(handle)
     }
 
     /// Queues a kernel on a grid of blocks, with the bytes of `argument` as its one parameter.

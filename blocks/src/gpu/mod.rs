@@ -49,6 +49,8 @@ pub struct Gpu {
     pub uuid: [u8; 16],
     /// Its compute capability, such as 90.
     architecture: u32,
+    /// The most blocks of a kernel that one multiprocessor can hold.
+    most_blocks: u32,
     driver: u32,
     stream: AtomicPtr<sys::CUstream_st>,
     /// Puts work of two streams in order.
@@ -104,6 +106,7 @@ impl Gpu {
             (null_mut(), null_mut(), 0, null_mut());
         let (mut name, mut uuid, mut version, mut bytes) =
             ([0u8; 256], sys::CUuuid { bytes: [0; 16] }, [0; 2], 0);
+        let mut threads = 0;
         // SAFETY: each call gets room for what it gives. The context is never released, since
         // other ranks may have some of its memory open until they end.
         unsafe {
@@ -129,6 +132,11 @@ impl Gpu {
                 CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
                 number
             ))?;
+            call!(cuDeviceGetAttribute(
+                &mut threads,
+                CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+                number
+            ))?;
             let _bound = bind(context)?;
             call!(cuEventCreate(&mut event, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))?;
         }
@@ -139,6 +147,7 @@ impl Gpu {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
             uuid: uuid.bytes.map(|byte| byte as u8),
             architecture: (10 * version[0] + version[1]) as u32,
+            most_blocks: threads as u32 / kernels::THREADS,
             driver,
             stream: AtomicPtr::default(),
             event: Handle(event),

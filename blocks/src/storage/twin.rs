@@ -97,9 +97,8 @@ impl Twin {
         let (gpu, mirror) = (&self.gpu, &**self.mirror.get().expect("the host has asked"));
         let (from, to) = if side == Side::Host { (device, mirror) } else { (mirror, device) };
         if device.is_solvers() {
-            let function = gpu.function(("mirror", device.data_type), || {
-                Ok((mirror_source(device.data_type), Vec::new()))
-            })?;
+            let function =
+                gpu.function(("mirror", device.data_type), || mirror_source(device.data_type))?;
             let ([a, b, c], arrays) = (device.extras.map(|n| n as u64), device.arrays.len());
             let blocks = (mirror.bytes / arrays.max(1)).div_ceil(8 << 10).min(1024);
             let words = [from.records(gpu)?, to.records(gpu)?, arrays as u64, a, b, c];

@@ -8,6 +8,7 @@ mod ledger;
 mod numbering;
 mod orders;
 mod reports;
+mod request;
 mod selection;
 mod values;
 

@@ -13,7 +13,8 @@ use serde_bytes::ByteBuf;
 
 use super::agent::Agent;
 use super::numbering::Numbering;
-use super::selection::{Refusal, Request, Selection};
+use super::request::{Refusal, Request};
+use super::selection::Selection;
 use crate::error::{Error, Result};
 use crate::net::Scope;
 use crate::params::Usage;

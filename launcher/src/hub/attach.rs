@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::doors::check_steers;
+use super::admission::check_steers;
 use super::{Shared, Told};
 
 #[derive(Clone)]

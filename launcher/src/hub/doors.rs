@@ -1,4 +1,4 @@
-//! Where the hub listens, and who is let in.
+//! Where the hub listens.
 //!
 //! Two Unix sockets lie in a folder that only the owner can enter: a plain one, and one with TLS
 //! for SSH tunnels, whose far end is open to others. A TCP port with TLS listens only when asked
@@ -20,14 +20,13 @@ use seamline_proto::job::job_server::JobServer;
 use seamline_proto::v1::steering_server::SteeringServer;
 use seamline_proto::v1::{self, Addresses};
 use seamline_proto::{Address, MESSAGE_BYTES, Secrets, host_name};
-use subtle::ConstantTimeEq;
 use tokio::net::{TcpListener, TcpSocket, UnixListener};
 use tokio_stream::wrappers::{TcpListenerStream, UnixListenerStream};
 use tokio_stream::{Stream, StreamExt};
 use tonic::service::{InterceptorLayer, Routes};
 use tonic::transport::{Identity, Server, ServerTlsConfig};
-use tonic::{Request, Status};
 
+use super::admission::admit;
 use super::attach::Attach;
 use super::service::Service;
 use super::{Shared, secrets};
@@ -43,52 +42,6 @@ const RESERVE: u64 = 128;
 const LAST_CALLS: [Duration; 2] = [Duration::from_secs(5), Duration::from_millis(500)];
 /// How long those then have to leave the hub.
 const LAST_BYTES: Duration = Duration::from_millis(200);
-
-/// What a caller may do.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Steers,
-    Watches,
-}
-
-/// Refuses a caller that may only watch.
-pub fn check_steers<T>(request: &Request<T>) -> Result<(), Status> {
-    match request.extensions().get() {
-        Some(Role::Steers) => Ok(()),
-        _ => Err(Status::permission_denied(
-            "this token can only watch: a change needs the steering token",
-        )),
-    }
-}
-
-fn admit(
-    mut request: Request<()>,
-    secrets: &Secrets,
-    is_owner: bool,
-) -> Result<Request<()>, Status> {
-    let role = match request.metadata().get("authorization").map(|value| value.as_bytes()) {
-        None if is_owner => Role::Steers,
-        None => {
-            return Err(Status::unauthenticated(
-                "no token: send `authorization: Bearer TOKEN`, with a token from the run's secrets.json",
-            ));
-        }
-        Some(given) => {
-            let is = |token: &String| bool::from(given.ct_eq(format!("Bearer {token}").as_bytes()));
-            match (secrets.token.as_ref().is_some_and(is), is(&secrets.watch_token)) {
-                (true, _) => Role::Steers,
-                (_, true) => Role::Watches,
-                _ => {
-                    return Err(Status::unauthenticated(
-                        "wrong token: it is not in this run's secrets.json",
-                    ));
-                }
-            }
-        }
-    };
-    request.extensions_mut().insert(role);
-    Ok(request)
-}
 
 /// The folder of the sockets and the address file, which go when the hub does.
 struct Traces {

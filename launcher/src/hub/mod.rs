@@ -4,6 +4,7 @@
 //! together are the `fleet`. The `director` alone moves the gates, so commands never cross. What is
 //! known goes on the `board`, and what has happened into the `chronicle` and the `journal`.
 
+mod admission;
 mod attach;
 mod board;
 mod changes;

@@ -13,9 +13,9 @@ use tokio::time::{sleep, timeout};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
+use super::admission::check_steers;
 use super::board::ADRIFT;
 use super::changes::check_size;
-use super::doors::check_steers;
 use super::{Shared, director, journal, spool};
 
 /// The most calls that wait for the job, and the most subscriptions.

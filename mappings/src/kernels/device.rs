@@ -177,8 +177,7 @@ impl DeviceProgram {
             Action::Set(Affine { scale, offset }) => (false, [scale, offset]),
             Action::Add(scale) => (true, [scale, 0.0]),
         };
-        let function =
-            gpu.function(("moves", types, adds), || Ok((moves_source(types, adds), Vec::new())))?;
+        let function = gpu.function(("moves", types, adds), || moves_source(types, adds))?;
         let replay = Replay { tables: from_fn(|n| self.tables[n].start()), ends, affine };
         // SAFETY: that is the kernel's parameter, and the caller vouches for the ends.
         unsafe { gpu.launch(function, [self.tasks, 1], &replay) }

@@ -5,22 +5,22 @@
 //! ranks have come, and the gates are then set just beyond the foremost. Until then the job pays
 //! nothing, and no rank ever waits for an answer that only a busy solver could give.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::path::Path;
+mod commands;
+mod course;
+
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use seamline_proto::job::{Gate, news, notice};
-use seamline_proto::v1::command::Then;
-use seamline_proto::v1::{
-    Applied, Command, EventKind, PauseRequest, Selection, State, StepRequest,
-};
+use seamline_proto::v1::{Applied, Command, EventKind, Selection, State};
 use tempfile::TempPath;
 use tokio::sync::mpsc::{Receiver, UnboundedReceiver};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, sleep_until, timeout};
 use tonic::Status;
 
+use self::course::Course;
 use super::board::ADRIFT;
 use super::errands::Errands;
 use super::fleet::{Fleet, notify};
@@ -51,20 +51,6 @@ impl Request {
             Self::Read(_, reply) => !reply.is_closed(),
         }
     }
-}
-
-/// What the job does when no request is waiting.
-enum Course {
-    Run,
-    Pause(Option<Instant>),
-    /// Runs to a boundary, pauses there, and then gives the answer, at the window of its changes if any.
-    Step {
-        goal: u64,
-        seconds: Option<f64>,
-        answer: (Applied, bool),
-        reply: Reply<Applied>,
-    },
-    Stop,
 }
 
 pub struct Director {
@@ -282,162 +268,5 @@ impl Director {
         board.state = State::Running;
         board.pace.restart(Instant::now(), window);
         Ok(())
-    }
-
-    async fn repeat(
-        &mut self,
-        window: u64,
-        Entry { window: due, mut command, data }: Entry,
-    ) -> Result<(), Status> {
-        if due != window {
-            return Err(Status::aborted(format!("the job could not be held after window {due}")));
-        }
-        self.shared.check(&mut command)?;
-        self.change(window, &command, data.map(|name| self.journal.folder.join(name)).as_deref())
-            .await?;
-        if command.then.is_some() {
-            self.take(window, Course::Stop);
-        }
-        Ok(())
-    }
-
-    async fn change(
-        &mut self,
-        window: u64,
-        command: &Command,
-        values: Option<&Path>,
-    ) -> Result<Vec<String>, Status> {
-        let warnings = self.errands.change(command, values).await?;
-        let params = command
-            .params
-            .iter()
-            .filter_map(|(name, value)| Some(format!("set {name} = {}", value.to_param()?)));
-        let writes = command
-            .writes
-            .iter()
-            .filter_map(|write| Some(format!("wrote {}", write.selection.as_ref()?.field)));
-        let writes: BTreeSet<_> = writes.collect();
-        let text = words::list(
-            params.chain(writes).map(|text| console::truncate_str(&text, 200, "…").into()),
-        );
-        if !text.is_empty() {
-            self.announce(EventKind::Changed, window, &text);
-        }
-        Ok(warnings)
-    }
-
-    async fn command(
-        &mut self,
-        window: u64,
-        command: Command,
-        values: Option<TempPath>,
-        reply: Reply<Applied>,
-    ) {
-        let last = self.shared.case.run.windows;
-        let has_changes = !command.params.is_empty() || !command.writes.is_empty();
-        let changed = match (self.script.back().filter(|_| has_changes), command.then) {
-            (Some(entry), _) => Err(Status::failed_precondition(format!(
-                "the run replays a journal, and takes no other change until window {} is over",
-                entry.window
-            ))),
-            (_, Some(Then::Step(_))) if window == last => Err(Status::failed_precondition(
-                "no window is left to step through: resume or stop ends the run",
-            )),
-            _ => self.change(window, &command, values.as_deref()).await,
-        };
-        let mut warnings = match changed {
-            Ok(warnings) => warnings,
-            Err(refusal) => return drop(reply.send(Err(refusal))),
-        };
-        if let Err(error) = self.journal.add(window, &command, values) {
-            warnings.push(format!(
-                "the journal lacks this command, since it cannot be written: {error}"
-            ));
-            self.shared
-                .say(format!("warning: after window {window}, {}", warnings[warnings.len() - 1]));
-        }
-        let answer =
-            Applied { window, time: self.shared.case.run.time_after(window), state: 0, warnings };
-        match command.then {
-            None => {}
-            Some(Then::Pause(PauseRequest { seconds })) => self.pause(window, seconds),
-            Some(Then::Resume(_)) => self.take(window, Course::Run),
-            Some(Then::Stop(_)) => self.take(window, Course::Stop),
-            Some(Then::Step(StepRequest { windows, seconds })) => {
-                let goal = window.saturating_add(windows).min(last);
-                return self.take(
-                    window,
-                    Course::Step { goal, seconds, answer: (answer, has_changes), reply },
-                );
-            }
-        }
-        let _ = reply.send(Ok(Applied { state: self.course.state().into(), ..answer }));
-    }
-
-    fn pause(&mut self, window: u64, seconds: Option<f64>) {
-        self.take(
-            window,
-            Course::Pause(seconds.map(|seconds| Instant::now() + Duration::from_secs_f64(seconds))),
-        );
-    }
-
-    /// Changes the course, and answers a step that this ends.
-    fn take(&mut self, window: u64, course: Course) {
-        let (shared, state) = (&self.shared, course.state());
-        let was = {
-            let mut board = shared.board();
-            board.pause_until = if let Course::Pause(until) = course { until } else { None };
-            board.step_until =
-                if let Course::Step { goal, .. } = course { Some(goal) } else { None };
-            board.stopped_at = matches!(course, Course::Stop).then_some(window);
-            // The run is stopped only once its programs have ended.
-            std::mem::replace(
-                &mut board.state,
-                if state == State::Paused { state } else { State::Running },
-            )
-        };
-        match (&self.course, &course) {
-            (_, Course::Stop) => self.announce(EventKind::Stopping, window, "told to stop"),
-            (Course::Step { .. }, Course::Pause(_)) => {
-                shared.event(EventKind::Paused, "paused at the end of a step")
-            }
-            (_, Course::Pause(_)) if was != State::Paused => {
-                self.announce(EventKind::Paused, window, "paused")
-            }
-            (_, Course::Step { goal, .. }) => shared.event(
-                EventKind::Resumed,
-                &format!("stepping {}", words::count(goal - window, "window")),
-            ),
-            (Course::Pause(_) | Course::Step { .. }, Course::Run) => {
-                self.announce(EventKind::Resumed, window, "resumed")
-            }
-            _ => {}
-        }
-        if let Course::Step { goal, answer: (mut answer, has_changes), reply, .. } =
-            std::mem::replace(&mut self.course, course)
-        {
-            if !has_changes {
-                (answer.window, answer.time) = (window, shared.case.run.time_after(window));
-            }
-            if window != goal {
-                answer.warnings.push(format!("the step ended after window {window}, not {goal}"));
-            }
-            let _ = reply.send(Ok(Applied { state: state.into(), ..answer }));
-        }
-    }
-
-    fn announce(&self, kind: EventKind, window: u64, text: &str) {
-        self.shared.event(kind, text);
-        self.shared.say(format!("{text} {}", words::boundary(window)));
-    }
-}
-
-impl Course {
-    fn state(&self) -> State {
-        match self {
-            Self::Run | Self::Step { .. } => State::Running,
-            Self::Pause(_) => State::Paused,
-            Self::Stop => State::Stopped,
-        }
     }
 }
