@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::ghosts::Surroundings;
 use crate::links::Links;
 use crate::mover::{Flow, Traffic};
-use crate::net::{Doing, Net};
+use crate::net::Net;
 use crate::params::Params;
 use crate::registry::Registry;
 use crate::steering::{Passage, Steering};
@@ -183,7 +183,7 @@ impl Session {
                 self.clock.set(clock);
                 return Ok(());
             }
-            self.net.meter.mark(Doing::Computing);
+            links.stop_computing(&self.net)?;
             links.end_window(&self.net, &clock)?;
             self.clock.set(clock);
             self.cross(&mut links)

@@ -114,6 +114,35 @@ fn a_step_in_which_the_run_fails_says_so_and_that_its_change_was_made() {
     live.fails_with(&["in window 1"]);
 }
 
+#[test]
+fn a_command_that_comes_after_one_block_has_finished_is_refused() {
+    solver(|block| {
+        block.global("u").allocate::<f64>()?;
+        for step in block.steps(None) {
+            while step.clone()?.window == 2
+                && block.name() == "b"
+                && !block.output().join("wake").exists()
+            {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+        }
+        Ok(())
+    });
+    let link = "{ name = 'unused', from = 'a.u', to = 'b.u', timing = 'manual' }";
+    let live = job(&case(3, &["a", "b"], link), &[1, 1]).start();
+    block_on(async {
+        let (mut client, mut other) = (live.client().await, live.client().await);
+        status_when(&mut client, |status| status.blocks[0].activity() == Activity::Finished).await;
+        let wake = async {
+            status_when(&mut other, |status| status.pending == 1).await;
+            std::fs::write(live.path("out/wake"), "").unwrap();
+        };
+        let (pause, ()) = tokio::join!(send(&mut client, json!({ "then": { "pause": {} } })), wake);
+        refused(pause, Code::FailedPrecondition, "the run is");
+    });
+    live.succeeds();
+}
+
 /// Block b needs in each window what a sends by hand in the next, so no boundary suits both.
 #[test]
 fn a_command_that_can_never_land_does_not_hang_the_job() {

@@ -102,6 +102,16 @@ pub fn rows() -> Result<()> {
                 share(85.0, copy, ours).filter(|_| !id.is_empty()),
             );
         }
+        if !id.is_empty() {
+            let (copy, ours) = (0.5 * loops["copy"], loops["reduce"] - latency);
+            row(
+                id,
+                &format!("the same, less the {} of a call on 2³", pretty(latency)),
+                Some(copy),
+                ours,
+                share(85.0, copy, ours),
+            );
+        }
     }
     row(
         "",

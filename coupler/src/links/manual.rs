@@ -31,10 +31,15 @@ impl Links {
 
     /// Starts or finishes the links called `name`, whose turn it is.
     pub fn by_hand(&mut self, net: &Net, name: &str, is_start: bool, now: f64) -> Result<()> {
+        // Kernels that were queued since the start of the exchange are meant to overlap it.
+        if is_start {
+            self.stop_computing(net)?
+        } else {
+            net.meter.mark(Doing::Computing)
+        }
         let manual = self.manual.get_mut(name).expect("its turn was checked");
         manual.is_started = is_start;
         manual.exchanges += u64::from(is_start);
-        net.meter.mark(Doing::Computing);
         match is_start {
             true => self.stages[manual.stage].post(net, &mut self.ends)?,
             false => self.stages[manual.stage].complete(net, &mut self.ends, now)?,

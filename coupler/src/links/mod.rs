@@ -94,6 +94,18 @@ impl Links {
         self.ends.outlets.values_mut().try_for_each(|outlet| outlet.sample(net, share))
     }
 
+    /// Ends a stretch of the solver's. Kernels that a link is about to wait for belong to it.
+    #[inline]
+    pub fn stop_computing(&self, net: &Net) -> Result<()> {
+        if let Some(gpu) = net.home.open_gpu().filter(|_| net.meter.is_on())
+            && self.stages().flat_map(|(_, flows)| flows).any(|flow| flow.route.waits_for_gpu())
+        {
+            gpu.wait()?;
+        }
+        net.meter.mark(Doing::Computing);
+        Ok(())
+    }
+
     /// Fires what is due once `clock` has ended a window.
     pub fn end_window(&mut self, net: &Net, clock: &Clock) -> Result<()> {
         if let Some((name, _)) = self.manual.iter().find(|(_, manual)| manual.is_started) {

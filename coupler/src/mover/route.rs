@@ -130,6 +130,11 @@ impl Route {
         }
     }
 
+    /// Whether an end on a GPU is waited for in each exchange.
+    pub(crate) fn waits_for_gpu(self) -> bool {
+        self.parts().1 != Medium::Host
+    }
+
     pub(super) fn base(self) -> Self {
         self.parts().0
     }

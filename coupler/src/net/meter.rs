@@ -61,6 +61,10 @@ impl Meter {
         }));
     }
 
+    pub fn is_on(&self) -> bool {
+        self.readings.borrow().is_some()
+    }
+
     #[inline]
     pub fn readings(&self) -> RefMut<'_, Readings> {
         RefMut::map(self.readings.borrow_mut(), |all| all.as_mut().expect("it has been started"))

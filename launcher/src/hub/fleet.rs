@@ -56,9 +56,9 @@ impl Fleet {
         self.job.is_some() && self.missing == 0
     }
 
-    /// Whether every agent has set the gate of this number and looked at its ranks since.
+    /// Whether every agent that is left has set the gate of this number and looked at its ranks since.
     pub fn has_heard(&self, serial: u64) -> bool {
-        self.agents.iter().all(|agent| agent.position.serial == serial)
+        self.agents.iter().all(|agent| agent.position.serial == serial || agent.line.is_none())
     }
 
     /// The last boundary that every rank has reached, or every rank of one block.

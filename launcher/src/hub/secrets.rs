@@ -44,7 +44,7 @@ pub fn load_or_make(run: &Path) -> Result<Secrets> {
     let help = "help: remove it, and the next run makes new secrets";
     ensure!(
         found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0,
-        "other users may have read or written {}\n  {help}",
+        "other users may have read or written {}\n  {help}; on a file system without permissions, use --no-hub",
         path.display()
     );
     let secrets = Secrets::read(&path).map_err(|error| anyhow::anyhow!("{error}\n  {help}"))?;
