@@ -65,6 +65,12 @@ impl<T> Deref for Field<T> {
     }
 }
 
+/// What to pad rows to, so that blocks of points all take the room of a full one.
+fn padded_for_blocks(grid: &Grid, row_multiple: usize) -> usize {
+    let block_len = grid.points().and_then(Points::block_len);
+    block_len.map_or(row_multiple, |len| len.next_multiple_of(row_multiple))
+}
+
 impl AnyField {
     /// A field in Seamline's memory, with rows padded to a multiple of `row_multiple` values.
     /// Values start as 0, and ghosts of floating-point type as NaN.
@@ -75,9 +81,7 @@ impl AnyField {
                 "cannot pad rows to a multiple of {row_multiple}, only of 1 to {MAX_ROW_MULTIPLE}"
             )));
         }
-        // Blocks of points all take the room of a full one.
-        let block_len = grid.points().and_then(Points::block_len);
-        let row_multiple = block_len.map_or(row_multiple, |len| len.next_multiple_of(row_multiple));
+        let row_multiple = padded_for_blocks(grid, row_multiple);
         let (store, regions) = (grid.home().store(side), stored(grid, &header));
         let storage = store
             .and_then(|store| {
@@ -105,7 +109,8 @@ impl AnyField {
             .transpose()
             .map_err(|cause| header.error(cause.to_string()))?;
         check_side(&header, gpu, &located)?;
-        let storage = Storage::wrap(gpu, header.data_type, header.extras(), located, arrays);
+        let mirror = gpu.map(|gpu| (gpu, padded_for_blocks(grid, 1)));
+        let storage = Storage::wrap(mirror, header.data_type, header.extras(), located, arrays);
         Ok(Self::whole(grid, header, storage))
     }
 

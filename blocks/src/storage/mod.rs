@@ -137,8 +137,9 @@ impl Storage {
     }
 
     /// The solver's arrays, each with the region, first address and strides checked for it.
+    /// A GPU comes with what the rows of the host's mirror are padded to.
     pub(crate) fn wrap(
-        gpu: Option<&Arc<Gpu>>,
+        gpu: Option<(&Arc<Gpu>, usize)>,
         data_type: DataType,
         extras: [usize; 3],
         located: Vec<Located>,
@@ -149,7 +150,9 @@ impl Storage {
         let bases = located.iter().map(|array| array.1).collect();
         let storage =
             Self::new(data_type, extras, arrays, bases, Memory::Solver(Mutex::new(owners)));
-        Arc::new(Self { twin: gpu.map(|gpu| Twin::new(gpu, true)), ..storage })
+        let (twin, row_multiple) =
+            gpu.map_or((None, 1), |(gpu, n)| (Some(Twin::new(gpu, true)), n));
+        Arc::new(Self { twin, row_multiple, ..storage })
     }
 
     fn new(
