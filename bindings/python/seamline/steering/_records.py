@@ -13,9 +13,7 @@ import numpy as np
 from ._contract import DATA_TYPES, Message, decode_param
 
 T = TypeVar("T")
-State: TypeAlias = Literal[
-    "starting", "running", "paused", "finished", "stopped", "failed"
-]
+State: TypeAlias = Literal["starting", "running", "paused", "finished", "stopped", "failed"]
 
 
 @dataclass(frozen=True)
