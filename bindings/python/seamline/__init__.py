@@ -15,20 +15,24 @@ A script watches and steers a running job through `connect`, which needs no MPI.
 """
 
 from ._arrays import Patch
-from ._block import Block, Step, Traffic
+from ._block import Block, GpuCounts, Step, Traffic
 from ._connect import connect
+from ._device import DeviceArray
 from ._errors import Error, Refused, Unreachable
 from ._field import Field, Header
 from ._grid import Box, Grid, Points, Zone
 from ._join import join
+from ._loading import has_gpu
 from ._maps import Donors, Sites
 
 __all__ = [
     "Block",
     "Box",
+    "DeviceArray",
     "Donors",
     "Error",
     "Field",
+    "GpuCounts",
     "Grid",
     "Header",
     "Patch",
@@ -40,5 +44,6 @@ __all__ = [
     "Unreachable",
     "Zone",
     "connect",
+    "has_gpu",
     "join",
 ]

@@ -1,17 +1,23 @@
-"""Memory shared in both directions: the solver's arrays lent to Seamline, and NumPy views of
+"""Memory shared in both directions: the solver's arrays lent to Seamline, and views of
 a field. Nothing here copies values, and a view holds whatever keeps its memory alive."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ._device import DeviceArray, borrow, is_on_gpu
+
 if TYPE_CHECKING:
-    from ._native import Lent, Raw
+    from ._native import Gpu, Lent, Raw
 
 Array: TypeAlias = NDArray[Any]
+# A `DeviceArray` on the GPU. A plain union would make every NumPy solver check its types.
+View: TypeAlias = "Array | Any"
+Borrowed: TypeAlias = tuple[Array | DeviceArray, ...]
 
 DTYPES: dict[str, np.dtype[Any]] = {
     "f64": np.dtype(np.float64),
@@ -34,16 +40,30 @@ def type_name(field: str, dtype: DTypeLike) -> str:
     return name
 
 
-def in_place(field: str, data: object) -> tuple[Array, ...]:
-    """Views of one array, or of a list of them."""
-    given = data if isinstance(data, (list, tuple)) else [data]
-    return tuple(_view_of(field, array) for array in given)
+def listed(data: object) -> Sequence[object]:
+    """One array, or a list of them, as a list."""
+    return data if isinstance(data, (list, tuple)) else [data]
+
+
+def in_place(field: str, given: Sequence[object], gpu: Gpu | None) -> Borrowed:
+    """Views of the solver's arrays, for a field on this GPU or else on the host."""
+    if gpu is None:
+        return tuple(_view_of(field, array) for array in given)
+    if not all(map(is_on_gpu, given)):
+        raise ValueError(f"field {field}: lives on the GPU, but was given an array that does not")
+    return tuple(borrow(field, array, gpu) for array in given)
+
+
+def is_writable(array: Array | DeviceArray) -> bool:
+    return array.flags.writeable if isinstance(array, np.ndarray) else not array.read_only
 
 
 def _view_of(field: str, data: Any) -> Array:
     if isinstance(data, np.ndarray):
         # NumPy refuses to resize an array that has a view.
         return data.view(np.ndarray)
+    if is_on_gpu(data):
+        raise ValueError(f"field {field}: lives on the host, but was given an array on a GPU")
     # A NumPy scalar offers the interfaces below, but on a copy.
     if not isinstance(data, np.generic):
         if hasattr(data, "__array_interface__"):
@@ -74,15 +94,15 @@ class Lender:
     __slots__ = ("__weakref__", "arrays", "is_read_only")
 
     def __init__(self, is_read_only: bool) -> None:
-        self.arrays: tuple[Array, ...] = ()
+        self.arrays: Borrowed = ()
         self.is_read_only = is_read_only
 
-    def lend(self, field: str, arrays: tuple[Array, ...]) -> list[Lent]:
+    def lend(self, field: str, arrays: Borrowed) -> list[Lent]:
         """Describes arrays to the library, which then holds them and this object."""
         lent: list[Lent] = []
         for number, array in enumerate(arrays):
-            name, size = type_name(field, array.dtype), array.itemsize
-            if not (array.flags.writeable or self.is_read_only):
+            name, size = type_name(field, array.dtype), array.dtype.itemsize
+            if not (is_writable(array) or self.is_read_only):
                 raise ValueError(f"field {field}: array {number} is read-only, unlike the field")
             if any(stride % size and n > 1 for stride, n in zip(array.strides, array.shape)):
                 raise ValueError(
@@ -90,7 +110,10 @@ class Lender:
                     f"which are not whole values of {size}"
                 )
             strides = [stride // size for stride in array.strides]
-            address = array.__array_interface__["data"][0]
+            if isinstance(array, DeviceArray):
+                address = array.address
+            else:
+                address = array.__array_interface__["data"][0]
             lent.append((name, address, array.shape, strides, (array, self)))
         return lent
 
@@ -105,10 +128,10 @@ class Memory:
         self._owner = owner
 
 
-def view(raw: Raw, lent: tuple[Array, ...]) -> Array:
-    """A NumPy view. It holds `lent` itself, since the storage lets go of those at a rebind."""
+def view(raw: Raw, lent: Borrowed) -> View:
+    """A view of either side. It holds `lent` itself, since the storage lets go of those at a rebind."""
     dtype = DTYPES[raw["dtype"]]
-    if not raw["address"]:
+    if not (raw["address"] or raw["gpu"]):
         empty = np.empty(raw["shape"], dtype)
         empty.flags.writeable = not raw["read_only"]
         return empty
@@ -119,10 +142,12 @@ def view(raw: Raw, lent: tuple[Array, ...]) -> Array:
         "shape": tuple(raw["shape"]),
         "strides": tuple([stride * dtype.itemsize for stride in raw["strides"]]),
     }
+    if raw["gpu"]:
+        return DeviceArray(interface, raw["gpu"], (raw["storage"], lent))
     return np.asarray(Memory(interface, (raw["storage"], lent)))
 
 
-def assign(target: Array, values: ArrayLike) -> None:
+def assign(target: View, values: ArrayLike) -> None:
     """Copies values in, unless this is the assignment with which `target += x` ends."""
     if values is not target:
         target[...] = values
@@ -132,7 +157,7 @@ class Patch:
     """One array of a field on this rank, indexed `[i, j, k, extra axes...]` from 0.
 
     It has as many of `i`, `j` and `k` as the grid has axes. Assigning to `array` or `valid`
-    copies values into the field.
+    copies values into the field. On the GPU both are a `DeviceArray`, and cannot be assigned to.
     """
 
     __slots__ = ("_array", "_valid", "hi", "level", "lo", "part", "zone")
@@ -148,17 +173,19 @@ class Patch:
     hi: tuple[int, ...]
     """The grid's index of the last item of `valid`."""
 
-    def __init__(self, raw: Raw, lent: tuple[Array, ...]) -> None:
+    def __init__(self, raw: Raw, lent: Borrowed) -> None:
         dim = raw["dim"]
         self.zone, self.level, self.part = raw["zone"], 0, raw["part"]
         self.lo, self.hi = tuple(raw["lo"][:dim]), tuple(raw["hi"][:dim])
-        self._array = self._valid = view(raw, lent)
+        whole: Any = view(raw, lent)
+        self._array = self._valid = whole
         if raw["first"] != raw["lo"]:
             bounds = zip(raw["first"], self.lo, self.hi)
-            self._valid = self._array[tuple(slice(a - n, b - n + 1) for n, a, b in bounds)]
+            box = tuple(slice(a - n, b - n + 1) for n, a, b in bounds)
+            self._valid = whole._box(box) if raw["gpu"] else whole[box]
 
     @property
-    def array(self) -> Array:
+    def array(self) -> View:
         """A view of the values, ghosts included."""
         return self._array
 
@@ -167,7 +194,7 @@ class Patch:
         assign(self._array, values)
 
     @property
-    def valid(self) -> Array:
+    def valid(self) -> View:
         """A view of the values without ghosts."""
         return self._valid
 

@@ -15,10 +15,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _mpi
-from ._arrays import Lender, Patch, in_place, type_name
+from ._arrays import Lender, Patch, in_place, is_writable, listed, type_name
+from ._device import Device, is_on_gpu, stream_handle
 from ._errors import describe
 from ._field import Field
 from ._grid import Box, BoxLike, Grid, Points, Zone, corners, patch_options, zone_options
+from ._kernels import Fields, Names, Numbers, kernel
 from ._maps import Donors, Sites, decode_sites, encode_donors, encode_sites
 from ._params import Params
 from ._values import count, counts
@@ -48,6 +50,16 @@ class Traffic(NamedTuple):
     bytes: int
 
 
+class GpuCounts(NamedTuple):
+    """What Seamline has had this rank's GPU do so far."""
+
+    launches: int
+    uploads: int
+    """Copies of a field from the host."""
+    downloads: int
+    """Copies of a field to the host."""
+
+
 class Block:
     """One solver's part in a coupled job. `join` makes it, and it stays on that thread.
 
@@ -72,6 +84,7 @@ class Block:
         self.name, self.rank, self.size, self.threads, self.output, self._comm = native.facts()
         self.params = self._params = Params(native)
         self._grouped: dict[str, Field] = {}
+        self._stream: object = None
         # By storage, which holds its lender.
         self._lenders: weakref.WeakValueDictionary[int, Lender] = weakref.WeakValueDictionary()
 
@@ -132,6 +145,7 @@ class Block:
         grid: Grid | None = None,
         *,
         data: object = None,
+        device: Device | None = None,
         dtype: DTypeLike | None = None,
         ghosts: int | Sequence[int] = 0,
         centring: str = "cells",
@@ -153,6 +167,8 @@ class Block:
             data: The solver's own array, or a list with one for each of this rank's patches,
                 ghosts included and of any strides. It is used in place. Without it Seamline
                 allocates: values start as 0, and floating-point ghosts as NaN.
+            device: Where it lives: "cpu" or "cuda". By default that is where `data` is, the host
+                for a global value, and otherwise what `allocate_on` chose.
             dtype: float64, float32, int64, int32 or uint8. By default that of `data`, or float64.
             ghosts: The width of the ghost layer, or one for each axis.
             centring: "cells", "nodes", "faces", "edges", or one direction such as "i-faces".
@@ -170,8 +186,11 @@ class Block:
             raise TypeError(f"field {name}: lies on a grid or points, not a {type(grid).__name__}")
         if components is not None and len(shape):
             raise TypeError(f"field {name}: takes either components or shape")
-        arrays = () if data is None else in_place(name, data)
-        lender = Lender(bool(read_only) or not all(array.flags.writeable for array in arrays))
+        given = () if data is None else listed(data)
+        if device is None and given and is_on_gpu(given[0]):
+            device = "cuda"
+        arrays = in_place(name, given, self._native.gpu() if given and device == "cuda" else None)
+        lender = Lender(bool(read_only) or not all(map(is_writable, arrays)))
         lender.arrays = arrays
         if dtype is None:
             dtype = arrays[0].dtype if arrays else np.float64
@@ -189,6 +208,7 @@ class Block:
             "read_only": lender.is_read_only,
             "groups": [groups] if isinstance(groups, str) else list(groups),
             "pad_rows": count("pad_rows", pad_rows),
+            "device": device,
             "data": None if data is None else lender.lend(name, arrays),
         }
         native = self._native.field(name, None if grid is None else grid._native, options)
@@ -237,6 +257,98 @@ class Block:
 
         _check_callable("transfer", name, function)
         self._native.transfer(name, apply)
+
+    def allocate_on(self, device: Device) -> None:
+        """Chooses where later fields over grids and points are allocated, unless they say."""
+        self._native.allocate_on(device)
+
+    def set_stream(self, stream: object) -> None:
+        """Names the CUDA stream on which the solver uses its fields, and keeps it alive.
+
+        Seamline then queues its work there. Until then, or after `None`, it waits for the whole
+        GPU before it touches memory that the solver can reach, and for its own work afterwards.
+
+        Args:
+            stream: A CuPy or PyTorch stream, an object with `__cuda_stream__`, or an integer.
+        """
+        self._native.set_stream(None if stream is None else stream_handle(stream))
+        self._stream = stream
+
+    def parallel_for(
+        self,
+        body: str,
+        *,
+        write: Fields = None,
+        overwrite: Fields = None,
+        read: Fields = None,
+        values: Numbers = None,
+        options: Numbers = None,
+        prelude: str | None = None,
+    ) -> None:
+        """Queues CUDA C for every valid item, in one launch for all of this rank's patches.
+
+        The items are those of the first field, taking the keywords in the order below.
+
+        Args:
+            body: It knows `i`, `j`, `k`, `zone`, `patch` and `part`, and a field as
+                `u(i, j, component)`, with an index for each of its axes.
+            write: What it reads and writes: a field, a list of them, or a dict that renames them.
+            overwrite: Fields whose old values, ghosts included, are no longer needed.
+            read: Fields that it only reads.
+            values: Numbers by name, each a `double`, `long long` or `bool` as its type says.
+            options: Likewise, but compiled in: each value makes a kernel of its own.
+            prelude: Code that goes before the body, such as functions. It sees the options.
+        """
+        fields = {"write": write, "overwrite": overwrite, "read": read}
+        numbers = {"values": values, "options": options}
+        self._native.parallel_for(kernel(body, prelude, fields, numbers, {}))
+
+    def reduce(
+        self,
+        body: str,
+        *,
+        read: Fields,
+        sum: Names = (),
+        min: Names = (),
+        max: Names = (),
+        values: Numbers = None,
+        options: Numbers = None,
+        prelude: str | None = None,
+    ) -> dict[str, float]:
+        """As `parallel_for`, once for each item on all ranks, and gives results by name. Collective.
+
+        `sum`, `min` and `max` each take a name or a list of names, to which the body gives terms
+        with `name.add(x)`. The bits do not depend on the number of ranks.
+        """
+        numbers = {"values": values, "options": options}
+        results = {"sum": sum, "min": min, "max": max}
+        described = kernel(body, prelude, {"read": read}, numbers, results)
+        names = [name for keyword, name, _ in described[2] if keyword in results]
+        return dict(zip(names, self._native.reduce(described)))
+
+    def check_kernel(
+        self,
+        body: str,
+        *,
+        write: Fields = None,
+        overwrite: Fields = None,
+        read: Fields = None,
+        sum: Names = (),
+        min: Names = (),
+        max: Names = (),
+        values: Numbers = None,
+        options: Numbers = None,
+        prelude: str | None = None,
+    ) -> None:
+        """Only compiles a loop or a reduction. That needs NVRTC, but no GPU or fields on one."""
+        fields = {"write": write, "overwrite": overwrite, "read": read}
+        numbers = {"values": values, "options": options}
+        results = {"sum": sum, "min": min, "max": max}
+        self._native.check_kernel(kernel(body, prelude, fields, numbers, results))
+
+    def gpu_counts(self) -> GpuCounts:
+        """The kernels launched and the fields copied so far. It is an error without a GPU."""
+        return GpuCounts(*self._native.gpu().counts())
 
     def steps(self, dt: float | None = None) -> Iterator[Step]:
         """Steps of `dt`, or of one window each, to the end of the run. Collective.

@@ -1,20 +1,25 @@
-"""A field: its header, NumPy views of its values, and the operations that span ranks.
+"""A field: its header, views of its values, and the operations that span ranks.
 Views are made once and kept until the solver rebinds, so that asking for them is cheap."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import DTYPES, Array, Lender, Patch, assign, in_place, view
+from ._arrays import DTYPES, Borrowed, Lender, Patch, View, assign, in_place, listed, view
+from ._device import Device
 from ._grid import Grid
 from ._values import count
 
 if TYPE_CHECKING:
     from . import _native
+
+Intent: TypeAlias = Literal["read", "write", "overwrite"]
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,14 @@ class Field:
     # So that a slip such as `field.data = x` is an error.
     __slots__ = (
         "__weakref__",
+        "_gpu",
         "_lender",
         "_native",
         "_note_use",
+        "_opened",
         "_patches",
         "_whole",
+        "device",
         "grid",
         "header",
         "name",
@@ -60,6 +68,8 @@ class Field:
     """What it lies on. A global value has none."""
     header: Header
     """All that it has declared."""
+    device: Device
+    """Where it lives, and where links and ghost fills work."""
 
     def __init__(self, native: _native.Field, grid: Grid | None, lender: Lender) -> None:
         self._native, self._lender = native, lender
@@ -67,21 +77,29 @@ class Field:
         header |= {"dtype": DTYPES[header["dtype"]], "ghosts": header["ghosts"][:dim]}
         header |= {key: tuple(value) for key, value in header.items() if isinstance(value, list)}
         self.name, self.grid, self.header = header["name"], grid, Header(**header)
-        self._note_use = _nothing if self.header.read_only else native.storage().mark_written
+        storage = native.storage()
+        self._gpu = storage.gpu()
+        self.device = "cuda" if self._gpu else "cpu"
+        self._note_use: Callable[[], None]
+        if self._gpu:
+            self._note_use = partial(native.open, "cuda", self._usual_intent())
+        else:
+            self._note_use = _nothing if self.header.read_only else storage.mark_written
         # Each is kept with the solver's arrays that it views.
-        self._whole: tuple[object, Array] = (None, np.empty(0))
+        self._whole: tuple[object, View] = (None, np.empty(0))
         self._patches: tuple[object, tuple[Patch, ...]] = (None, ())
+        self._opened: dict[tuple[object, ...], tuple[object, Any]] = {}
 
     @property
-    def array(self) -> Array:
+    def array(self) -> View:
         """A view of all of this rank's values, ghosts included. Assigning copies values in.
 
         It is for points, a global value, or a rank with one patch. Points in blocks have the
-        shape `(nproma, extra axes..., blocks)`.
+        shape `(nproma, extra axes..., blocks)`. On the GPU it is a `DeviceArray`.
         """
         lent = self._lender.arrays
         if self._whole[0] is not lent:
-            self._whole = lent, view(self._native.whole(), lent)
+            self._whole = lent, _whole(self._native, self.device, lent)
         self._note_use()
         return self._whole[1]
 
@@ -89,11 +107,31 @@ class Field:
     def array(self, values: ArrayLike) -> None:
         assign(self.array, values)
 
-    def patches(self) -> tuple[Patch, ...]:
-        """This rank's patches. On all faces or edges, each comes once for each axis."""
+    def view(self, *, device: Device | None = None, intent: Intent | None = None) -> View:
+        """As `array`, on a side and for an intent, which are those of `patches`."""
+        if intent == "overwrite":
+            # This gives up the old values, so what can be refused is refused first.
+            self._native.whole(self.device)
+        return self._open(_whole, device, intent)
+
+    def patches(
+        self, *, device: Device | None = None, intent: Intent | None = None
+    ) -> tuple[Patch, ...]:
+        """This rank's patches. On all faces or edges, each comes once for each axis.
+
+        Args:
+            device: The side to view, by default the field's own. A field on the GPU has a mirror
+                on the host, and is copied only to a side that is stale.
+            intent: "read" gives read-only views, and "write" also makes the other side stale.
+                "overwrite" is for setting every value, ghosts included, and copies nothing.
+                The default is "write", or "read" on a read-only handle.
+        """
+        if device is not None or intent is not None:
+            opened: tuple[Patch, ...] = self._open(_patches, device, intent)
+            return opened
         lent = self._lender.arrays
         if self._patches[0] is not lent:
-            self._patches = lent, tuple(Patch(raw, lent) for raw in self._native.arrays())
+            self._patches = lent, _patches(self._native, self.device, lent)
         self._note_use()
         return self._patches[1]
 
@@ -101,12 +139,15 @@ class Field:
     def time_stamp(self) -> float | None:
         """The time that the values belong to, or None if they were written in this step.
 
-        `array` and `patches()` count as writing, except on a read-only handle.
+        Asking for views counts as writing, except to read or on a read-only handle.
         """
         return self._native.time_stamp()
 
     def mark_written(self) -> None:
-        """Tells `time_stamp` of a write through the solver's own array, or a view that it kept."""
+        """Tells of a write through the solver's own array, or a view of its own side that it kept.
+
+        That is for `time_stamp`, and for the host's mirror of a field on the GPU.
+        """
         self._note_use()
 
     def rebind(self, data: object) -> None:
@@ -114,7 +155,10 @@ class Field:
 
         Slices of the field follow too. Views taken before go on showing the old arrays.
         """
-        arrays = in_place(self.name, data)
+        arrays = in_place(self.name, listed(data), self._gpu)
+        if self._gpu and self._lender.is_read_only:
+            # JAX reuses a dropped array at once, on a stream that no solver can name.
+            self._gpu.wait()
         self._native.rebind(self._lender.lend(self.name, arrays))
         self._lender.arrays = arrays
 
@@ -158,11 +202,32 @@ class Field:
         """The greatest valid value on any rank, or NaN if any is. Collective."""
         return self._native.max()
 
+    def _usual_intent(self) -> Intent:
+        return "read" if self.header.read_only else "write"
+
+    def _open(self, make: Callable[..., Any], device: Device | None, intent: Intent | None) -> Any:
+        device = self.device if device is None else device
+        intent = self._usual_intent() if intent is None else intent
+        self._native.open(device, intent)
+        key, lent = (make, device, intent == "read"), self._lender.arrays
+        if key not in self._opened or self._opened[key][0] is not lent:
+            native = self._native.read_only() if intent == "read" else self._native
+            self._opened[key] = lent, make(native, device, lent)
+        return self._opened[key][1]
+
     def _derive(self, native: _native.Field) -> Field:
         return Field(native, self.grid, self._lender)
 
     def __repr__(self) -> str:
         return f"<Field {self.name} of {self.header.dtype}>"
+
+
+def _whole(native: _native.Field, device: Device, lent: Borrowed) -> View:
+    return view(native.whole(device), lent)
+
+
+def _patches(native: _native.Field, device: Device, lent: Borrowed) -> tuple[Patch, ...]:
+    return tuple(Patch(raw, lent) for raw in native.arrays(device))
 
 
 def _nothing() -> None:

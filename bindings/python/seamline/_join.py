@@ -5,13 +5,13 @@ from __future__ import annotations
 import atexit
 import contextlib
 import sys
-from importlib.util import find_spec
 from types import TracebackType
 from typing import TYPE_CHECKING
 
 from . import _mpi
 from ._block import Block
 from ._errors import Error, describe
+from ._loading import compiled
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -31,21 +31,10 @@ def join(comm: MPI.Intracomm | None = None) -> Block:
     global _has_joined
     if _has_joined:
         raise Error("cannot join: a process joins only once")
-    if find_spec("seamline._native") is None:
-        raise ImportError(
-            "this Seamline was built where there was no MPI, so it can steer a job but not join "
-            "one: install it again from source, with an MPI's mpicc on PATH (or MPICC)"
-        )
-    try:
-        from . import _native
-    except ImportError as cause:
-        raise ImportError(
-            f"cannot load the MPI that Seamline was built on ({cause}): make that MPI "
-            "available, or install Seamline again from source"
-        ) from cause
+    native = compiled()
     if "mpi4py.MPI" in sys.modules:
         _mpi.check_same_mpi()
-    block = Block(_native.Block(None if comm is None else _mpi.handle(comm)))
+    block = Block(native.Block(None if comm is None else _mpi.handle(comm)))
     _has_joined = True
     _end_with_program(block)
     return block

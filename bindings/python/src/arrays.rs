@@ -1,12 +1,14 @@
 //! Arrays across the boundary, as an address, a shape and strides.
-//! The package's `_arrays.py` is the other half: it makes these from and into NumPy arrays.
+//! The package's `_arrays.py` is the other half: it makes these from and into arrays.
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use seamline::{DataType, HostArray, Index, RawArray};
+use seamline::{DataType, HostArray, Index, RawArray, Side};
+
+use crate::gpu::Gpu;
 
 /// Keeps the memory of a field or of a link's buffer alive, on any thread.
 #[pyclass(frozen, module = "seamline._native")]
@@ -18,6 +20,11 @@ impl Storage {
     #[getter]
     fn key(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
+    }
+
+    /// The GPU that it lives on, if it does.
+    fn gpu(&self) -> Option<Gpu> {
+        self.0.gpu().cloned().map(Gpu)
     }
 
     fn mark_written(&self) {
@@ -32,7 +39,7 @@ pub struct Lent(String, usize, Vec<usize>, Vec<isize>, Py<PyAny>);
 pub fn host_arrays(lent: Vec<Lent>) -> PyResult<Vec<HostArray>> {
     let convert = |Lent(name, address, shape, strides, owner)| {
         let first = std::ptr::with_exposed_provenance_mut(address);
-        // SAFETY: the package takes all five from one NumPy array, which `owner` holds. The library
+        // SAFETY: the package takes all five from one array, which `owner` holds. The library
         // checks the shape, and the package declares a field read-only if its memory is.
         let array = unsafe { HostArray::from_raw(data_type(&name)?, first) };
         Ok(array.shape(&shape).strides(&strides).owned_by(owner))
@@ -46,12 +53,14 @@ pub fn data_type(name: &str) -> PyResult<DataType> {
     known.ok_or_else(|| PyTypeError::new_err(format!("a field cannot hold {name}")))
 }
 
-/// One array of a field, for NumPy to view. Strides are in values.
+/// One array of a field, for the package to view. Strides are in values.
 #[derive(IntoPyObject)]
 pub struct Raw {
     storage: Storage,
     dtype: String,
     address: usize,
+    /// The GPU that the address is on, if it is.
+    gpu: Option<Gpu>,
     shape: Vec<usize>,
     strides: Vec<isize>,
     read_only: bool,
@@ -66,6 +75,7 @@ pub struct Raw {
 impl From<RawArray> for Raw {
     fn from(array: RawArray) -> Self {
         Self {
+            gpu: array.storage.gpu().filter(|_| array.side == Side::Device).cloned().map(Gpu),
             storage: Storage(array.storage),
             dtype: array.data_type.to_string(),
             address: array.first.expose_provenance(),

@@ -1,4 +1,5 @@
 //! The calls on a block. Those that may wait for other ranks release the GIL.
+#![allow(unsafe_code)]
 
 use std::cell::{Ref, RefCell};
 use std::collections::BTreeMap;
@@ -12,8 +13,10 @@ use crate::arrays::{positions, values};
 use crate::callbacks::{self, Donors};
 use crate::errors::{Error, raise};
 use crate::field::{Field, FieldOptions};
+use crate::gpu::{self, Gpu};
 use crate::grid::{Grid, GridOptions};
 use crate::home_thread::{AtHome, waiting};
+use crate::kernels::Kernel;
 use crate::shutdown;
 
 const FINISHED: &str = "this block has finished";
@@ -97,6 +100,39 @@ impl Block {
     fn field(&self, name: &str, grid: Option<&Grid>, options: FieldOptions) -> PyResult<Field> {
         let block = self.open()?;
         options.build(grid.map_or_else(|| block.global(name), |grid| block.field(name, &grid.0)))
+    }
+
+    fn gpu(&self) -> PyResult<Gpu> {
+        Ok(Gpu(self.open()?.gpu().map_err(raise)?.clone()))
+    }
+
+    fn allocate_on(&self, device: &str) -> PyResult<()> {
+        self.open()?.allocate_on(gpu::side(device)?).map_err(raise)
+    }
+
+    fn set_stream(&self, py: Python<'_>, stream: Option<usize>) -> PyResult<()> {
+        // SAFETY: the solver vouches for its stream, which the package keeps alive.
+        self.collective(py, |block| unsafe {
+            match stream {
+                Some(stream) => block.set_stream(gpu::stream(stream)),
+                None => Ok(block.gpu()?.set_stream(None)?),
+            }
+        })
+    }
+
+    fn parallel_for(&self, py: Python<'_>, kernel: Kernel<'_>) -> PyResult<()> {
+        let (body, arguments) = kernel.parts()?;
+        self.collective(py, |_| seamline::parallel_for_device(body, &arguments))
+    }
+
+    fn reduce(&self, py: Python<'_>, kernel: Kernel<'_>) -> PyResult<Vec<f64>> {
+        let (body, arguments) = kernel.parts()?;
+        Ok(self.collective(py, |block| block.reduce_device(body, &arguments))?.to_vec())
+    }
+
+    fn check_kernel(&self, py: Python<'_>, kernel: Kernel<'_>) -> PyResult<()> {
+        let (body, arguments) = kernel.parts()?;
+        self.collective(py, |_| Ok(seamline::check_kernel(body, &arguments)?))
     }
 
     fn group(&self, name: &str) -> PyResult<Vec<String>> {

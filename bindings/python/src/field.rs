@@ -2,10 +2,11 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use seamline::{Alignment, AnyField, Centring, FieldBuilder, Index, Positive};
+use seamline::{Alignment, AnyField, Centring, FieldBuilder, Index, Intent, Positive};
 
 use crate::arrays::{Lent, Raw, Storage, data_type, host_arrays};
 use crate::errors::raise;
+use crate::gpu::side;
 use crate::home_thread::{AtHome, waiting};
 
 #[derive(FromPyObject)]
@@ -22,6 +23,7 @@ pub struct FieldOptions {
     read_only: bool,
     groups: Vec<String>,
     pad_rows: usize,
+    device: Option<String>,
     data: Option<Vec<Lent>>,
 }
 
@@ -37,6 +39,9 @@ impl FieldOptions {
         }
         if let Some(name) = &self.positive {
             field = field.positive(positive(name)?);
+        }
+        if let Some(device) = &self.device {
+            field = field.on(side(device)?);
         }
         if self.aligned {
             field = field.aligned();
@@ -73,6 +78,17 @@ fn positive(name: &str) -> PyResult<Positive> {
     }
 }
 
+pub fn intent(name: &str) -> PyResult<Intent> {
+    match name {
+        "read" => Ok(Intent::Read),
+        "write" => Ok(Intent::Write),
+        "overwrite" => Ok(Intent::Overwrite),
+        _ => Err(PyValueError::new_err(format!(
+            r#"intent is {name:?}, not "read", "write" or "overwrite""#
+        ))),
+    }
+}
+
 #[derive(IntoPyObject)]
 struct Header {
     name: String,
@@ -91,7 +107,7 @@ struct Header {
 }
 
 #[pyclass(frozen, module = "seamline._native")]
-pub struct Field(AtHome<AnyField>);
+pub struct Field(pub AtHome<AnyField>);
 
 impl Field {
     fn of(field: seamline::Result<AnyField>) -> PyResult<Self> {
@@ -137,14 +153,20 @@ impl Field {
         Ok(self.0.get()?.time_stamp())
     }
 
-    fn whole(&self) -> PyResult<Raw> {
-        Ok(self.0.get()?.raw_whole(seamline::Side::Host).map_err(raise)?.into())
+    /// Brings a side up to date. `whole` and `arrays` need that for the host's side of a GPU's field.
+    fn open(&self, py: Python<'_>, device: &str, access: &str) -> PyResult<()> {
+        let (field, side, intent) = (self.0.get()?, side(device)?, intent(access)?);
+        waiting(py, || Ok(field.open(side, intent)?))
     }
 
-    fn arrays(&self) -> PyResult<Vec<Raw>> {
-        let field = self.0.get()?;
+    fn whole(&self, device: &str) -> PyResult<Raw> {
+        Ok(self.0.get()?.raw_whole(side(device)?).map_err(raise)?.into())
+    }
+
+    fn arrays(&self, device: &str) -> PyResult<Vec<Raw>> {
+        let (field, side) = (self.0.get()?, side(device)?);
         (0..field.array_count())
-            .map(|n| Ok(field.raw_array(seamline::Side::Host, n).map_err(raise)?.into()))
+            .map(|n| Ok(field.raw_array(side, n).map_err(raise)?.into()))
             .collect()
     }
 

@@ -1,13 +1,16 @@
 //! `seamline._native`: the library's calls on plain Python values. It links MPI, so the package
-//! loads it only at `join`. Names, defaults, docstrings and NumPy are in the package's Python files.
+//! loads it only on demand. Names, defaults, docstrings and NumPy are in the package's Python files.
 
 mod arrays;
 mod block;
 mod callbacks;
+mod dlpack;
 mod errors;
 mod field;
+mod gpu;
 mod grid;
 mod home_thread;
+mod kernels;
 mod shutdown;
 
 use pyo3::prelude::*;
@@ -17,5 +20,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<arrays::Storage>()?;
     module.add_class::<block::Block>()?;
     module.add_class::<field::Field>()?;
-    module.add_class::<grid::Grid>()
+    module.add_class::<gpu::Copy>()?;
+    module.add_class::<gpu::Gpu>()?;
+    module.add_class::<grid::Grid>()?;
+    module.add_function(wrap_pyfunction!(dlpack::from_capsule, module)?)?;
+    module.add_function(wrap_pyfunction!(dlpack::to_capsule, module)?)?;
+    module.add_function(wrap_pyfunction!(gpu::has_gpu, module)?)
 }
