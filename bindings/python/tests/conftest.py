@@ -10,7 +10,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
 SOLVERS = Path(__file__).parent / "solvers"
-COMMAND = Path(sys.prefix, "bin/seamline")
+# The variables are for prebuilt binaries.
+COMMAND = Path(os.getenv("TEST_COMMAND") or Path(sys.prefix, "bin/seamline"))
+PROGRAMS = Path(os.getenv("TEST_PROGRAMS") or Path(sys.prefix).parent / "debug")
 
 
 def call(*command, fails=False, timeout=60, **options):

@@ -2,22 +2,20 @@
 
 import os
 import shutil
-import sys
-from pathlib import Path
 
 import numpy as np
-from conftest import COMMAND, ROOT, call
+from conftest import COMMAND, PROGRAMS, ROOT, call
 
 METRES = {"rust": 1, "c": 1e3, "cpp": 1e-2, "fortran": 1e-3, "python": 1e-1}
 
 
 def test_lengths_go_round_the_ring(tmp_path):
-    prefix, programs = tmp_path / "prefix", Path(sys.prefix).parent / "debug"
+    prefix = tmp_path / "prefix"
     call(ROOT / "scripts/install", "debug", env={**os.environ, "PREFIX": str(prefix)}, timeout=300)
     example = shutil.copytree(ROOT / "examples/five-languages", tmp_path / "example")
     env = {
         **os.environ,
-        "PATH": os.pathsep.join([str(COMMAND.parent), str(programs), os.environ["PATH"]]),
+        "PATH": os.pathsep.join([str(COMMAND.parent), str(PROGRAMS), os.environ["PATH"]]),
         "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
     }
     start = [(10 * n + np.arange(8)) * metres for n, metres in enumerate(METRES.values())]
