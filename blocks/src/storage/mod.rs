@@ -104,17 +104,21 @@ impl Storage {
         extras: [usize; 3],
         row_multiple: usize,
     ) -> Result<Arc<Self>> {
-        let mut end = 0isize;
+        let (store, mut end) = (store.into(), 0isize);
+        // Libraries that view one array on a GPU need it on 16 bytes. A mirror is laid out alike.
+        let alignment =
+            if let Store::Arena(_) = store { 1 } else { 16 / data_type.size() as isize };
         let place = |region: Region| {
             let [ni, nj, nk] = region.extents();
             let [a, b, c] = extras;
             let strides = dense_strides(&[ni.next_multiple_of(row_multiple), nj, nk, a, b, c, 1]);
             let place = Place { base: 0, offset: end, strides: from_fn(|axis| strides[axis]) };
-            end = end.saturating_add(strides[6]);
+            end = end.saturating_add(strides[6]).saturating_add(alignment - 1) / alignment
+                * alignment;
             (region, place)
         };
         let arrays = regions.into_iter().map(place).collect();
-        let (store, bytes) = (store.into(), (end as usize).saturating_mul(data_type.size()));
+        let bytes = (end as usize).saturating_mul(data_type.size());
         let (start, memory) = match store {
             Store::Arena(arena) => {
                 arena.allocate(bytes).map(|mapping| (mapping.start(), Memory::Arena(mapping)))?

@@ -85,11 +85,7 @@ def sees_patches_with_and_without_ghosts():
             if library == "jax":
                 with raises(Exception, "compact"):
                     take(patch.valid)
-                if patch.array.address % 16:
-                    with raises(Exception, "must be a multiple of"):
-                        fetch(whole + 1)
-                else:
-                    assert np.array_equal(fetch(whole + 1)[1:-1, 1:-1], VALUES[patch.indices()] + 1)
+                assert np.array_equal(fetch(whole + 1)[1:-1, 1:-1], VALUES[patch.indices()] + 1)
             else:
                 assert address(take(patch.valid)) == patch.valid.address
                 assert library == "numba" or np.array_equal(
