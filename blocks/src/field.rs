@@ -127,7 +127,7 @@ impl AnyField {
         if !self.is_whole() {
             return Err(self.header.error("is a slice: rebind the whole field"));
         }
-        let _exclusive = self.borrow(self.side(), Intent::Write, false)?;
+        let _exclusive = self.borrow(self.usage(self.side(), Intent::Write, false))?;
         let located = locate(&self.grid, &self.header, &arrays)?;
         check_side(&self.header, self.storage.gpu(), &located)?;
         self.storage.rebind(&located, arrays).map_err(|problem| self.header.error(problem))
@@ -241,31 +241,55 @@ impl AnyField {
 
     /// The right to use a side, which this brings up to date.
     pub fn lend(&self, side: Side, intent: Intent, by_mover: bool) -> Result<Loan> {
-        if intent != Intent::Read && self.header.read_only {
+        self.lend_for(self.usage(side, intent, by_mover))
+    }
+
+    fn lend_for(&self, usage: Use) -> Result<Loan> {
+        if usage.intent != Intent::Read && self.header.read_only {
             return Err(self.header.error("is read-only"));
-        } else if side == Side::Device && self.side() == Side::Host {
+        } else if usage.side == Side::Device && self.side() == Side::Host {
             return Err(self.header.error("lives on the host, and has no values on a GPU"));
         }
-        self.borrow(side, intent, by_mover)
+        self.borrow(usage)
     }
 
     /// Brings a side up to date for someone who goes on to use it through addresses.
     pub fn open(&self, side: Side, intent: Intent) -> Result<()> {
-        if side == Side::Device {
+        self.open_for(self.usage(side, intent, false))
+    }
+
+    /// As [`AnyField::open`], for someone who uses only the `number`th of this rank's arrays. Every
+    /// read of the solver's device arrays on the host fetches them anew, and this fetches just one.
+    pub fn open_array(&self, side: Side, intent: Intent, number: usize) -> Result<()> {
+        assert!(number < self.array_count());
+        let array = Some(self.array(number / self.parts(), number % self.parts()));
+        self.open_for(Use { array, ..self.usage(side, intent, false) })
+    }
+
+    fn open_for(&self, usage: Use) -> Result<()> {
+        if usage.side == Side::Device {
             self.storage.expose();
         }
-        self.lend(side, intent, false)?.leave_open()
+        self.lend_for(usage)?.leave_open()
     }
 
     fn usage(&self, side: Side, intent: Intent, by_mover: bool) -> Use {
         // The rest of the storage keeps its values.
         let intent =
             if intent == Intent::Overwrite && !self.is_whole() { Intent::Write } else { intent };
-        Use { components: self.components, parts: self.parts.clone(), side, intent, by_mover }
+        Use {
+            components: self.components,
+            parts: self.parts.clone(),
+            side,
+            intent,
+            by_mover,
+            array: None,
+        }
     }
 
-    fn borrow(&self, side: Side, intent: Intent, by_mover: bool) -> Result<Loan> {
-        self.storage.lend(self.usage(side, intent, by_mover))?.ok_or_else(|| {
+    fn borrow(&self, usage: Use) -> Result<Loan> {
+        let by_mover = usage.by_mover;
+        self.storage.lend(usage)?.ok_or_else(|| {
             self.header.error(match by_mover {
                 true => "is still held by a `read()` or `write()`: drop it before the exchange",
                 false => "is already held by a `read()`, a `write()` or another argument, and one of the two would write",

@@ -38,6 +38,8 @@ pub(crate) struct Use {
     pub intent: Intent,
     /// The mover keeps its own reads and writes apart, so its uses do not exclude each other.
     pub by_mover: bool,
+    /// The one array that it is for, if it is not for all.
+    pub array: Option<usize>,
 }
 
 impl Use {

@@ -12,7 +12,7 @@ use crate::region::Index;
 /// One array, as kernels see it.
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct Record {
+pub(super) struct Record {
     first: u64,
     strides: [i64; 6],
     lo: Index,

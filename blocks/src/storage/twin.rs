@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::loan::{Intent, Side, Use};
+use super::reach::Record;
 use super::{Storage, Store};
 use crate::element::DataType;
 use crate::error::Result;
@@ -61,7 +62,10 @@ impl Twin {
             state.newer.get_or_insert(Side::Device);
         }
         if state.newer.is_some_and(|newer| newer != side) && usage.intent != Intent::Overwrite {
-            self.copy(storage, side, &mut state)?;
+            // Such a mirror is stale again by the next use, so it is worth only what this one reads.
+            let is_glance =
+                storage.is_solvers() && (side, usage.intent) == (Side::Host, Intent::Read);
+            self.copy(storage, side, usage.array.filter(|_| is_glance), &mut state)?;
         }
         if side == Side::Host && std::mem::take(&mut state.is_uploading) {
             self.gpu.wait()?;
@@ -80,7 +84,7 @@ impl Twin {
         let mut state = lock(&self.state);
         if leaves_host && state.newer == Some(Side::Host) {
             self.gpu.enter_exposed();
-            self.copy(storage, Side::Device, &mut state)?;
+            self.copy(storage, Side::Device, None, &mut state)?;
         }
         self.gpu.leave_exposed()
     }
@@ -93,7 +97,14 @@ impl Twin {
         self.gpu.check()
     }
 
-    fn copy(&self, device: &Storage, side: Side, state: &mut State) -> Result<()> {
+    /// With `only`, it copies that one of the solver's arrays, and the side stays stale.
+    fn copy(
+        &self,
+        device: &Storage,
+        side: Side,
+        only: Option<usize>,
+        state: &mut State,
+    ) -> Result<()> {
         let (gpu, mirror) = (&self.gpu, &**self.mirror.get().expect("the host has asked"));
         let (from, to) = if side == Side::Host { (device, mirror) } else { (mirror, device) };
         if device.is_solvers() {
@@ -101,7 +112,10 @@ impl Twin {
                 gpu.function(("mirror", device.data_type), || mirror_source(device.data_type))?;
             let ([a, b, c], arrays) = (device.extras.map(|n| n as u64), device.arrays.len());
             let blocks = (mirror.bytes / arrays.max(1)).div_ceil(8 << 10).min(1024);
-            let words = [from.records(gpu)?, to.records(gpu)?, arrays as u64, a, b, c];
+            let (skip, arrays) =
+                only.map_or((0, arrays), |n| ((n * size_of::<Record>()) as u64, 1));
+            let words =
+                [from.records(gpu)? + skip, to.records(gpu)? + skip, arrays as u64, a, b, c];
             // SAFETY: those are the kernel's words, and the two have the same arrays.
             unsafe { gpu.launch(function, [blocks, arrays.min(u16::MAX.into())], &words) }?;
         } else {
@@ -111,7 +125,7 @@ impl Twin {
             }?;
         }
         gpu.count_copy(side == Side::Device);
-        *state = State { newer: None, is_uploading: side == Side::Device };
+        *state = State { newer: only.and(state.newer), is_uploading: side == Side::Device };
         if side == Side::Host { gpu.wait() } else { Ok(()) }
     }
 }
