@@ -8,7 +8,8 @@ module seamline_arrays
 
   character(*), parameter :: type_names(5) = ['real64', 'real32', 'int64 ', 'int32 ', 'int8  ']
   integer, parameter :: type_bytes(5) = [8, 4, 8, 4, 1]
-  integer, parameter :: usable = 0, missing = 1, empty = 2, out_of_step = 3, misplaced = 4
+  integer, parameter :: usable = 0, missing = 1, empty = 2, out_of_step = 3, misplaced = 4, &
+    misshapen = 5
 
   !> Where one array of the solver's lies. `seamline_array(u)` makes it.
   type :: seamline_array
@@ -22,6 +23,7 @@ module seamline_arrays
     integer :: lo(3) = 0, hi(3) = -1, zone = 0, part = 0
     type(c_view), private :: c
   contains
+    procedure :: address, strides
 #define VARIANT "view_binding.inc"
 #include "each_array.inc"
   end type
@@ -32,6 +34,9 @@ module seamline_arrays
     integer(c_int64_t), dimension(6) :: extent = 0, first = 1, last = 0, step = 1, lower = 1
   end type
 
+  interface seamline_array
+    module procedure at_address
+  end interface
 #define VARIANT "array_interface.inc"
 #include "each_array.inc"
 
@@ -39,6 +44,39 @@ contains
 
 #define VARIANT "array_variant.inc"
 #include "each_array.inc"
+
+  !> The array whose lowest ghost is at `address`, such as one on a GPU. It holds real64 unless `type`
+  !> says otherwise, and is dense unless it has `strides`, which are in values.
+  function at_address(address, shape, strides, type) result(array)
+    type(c_ptr), intent(in) :: address
+    integer, intent(in) :: shape(:)
+    integer, intent(in), optional :: strides(:), type
+    type(seamline_array) :: array
+    array%c%data = address
+    array%c%type = given_or(type, seamline_real64)
+    array%state = misshapen
+    if (size(shape) > 6) return
+    array%c%axes = size(shape)
+    array%c%shape(:size(shape)) = shape
+    if (present(strides)) then
+      if (size(strides) /= size(shape)) return
+      array%c%strides(:size(shape)) = strides
+    end if
+    array%state = merge(empty, merge(usable, missing, c_associated(address)), any(shape < 1))
+  end function
+
+  !> The address of the view's lowest ghost, on the side that was asked for.
+  pure type(c_ptr) function address(self)
+    class(seamline_view), intent(in) :: self
+    address = self%c%data
+  end function
+
+  !> The distance in values between neighbours on each axis.
+  pure function strides(self)
+    class(seamline_view), intent(in) :: self
+    integer(c_int64_t) :: strides(self%c%axes)
+    strides = self%c%strides(:self%c%axes)
+  end function
 
   !> An array from the addresses of its first value and of that one's neighbour on each axis.
   function located(type, extents, first, neighbours) result(array)
@@ -81,9 +119,10 @@ contains
     logical, intent(in) :: needed
     type(c_array), allocatable, intent(out) :: described(:)
     character(:), allocatable, intent(inout) :: problem
-    character(*), parameter :: faults(4) = [character(100) :: &
+    character(*), parameter :: faults(5) = [character(100) :: &
       'is not allocated', 'has no elements', 'has elements that are no whole number of values apart', &
-      'is a component that this compiler passes wrongly: set `p => cells%u` and pass `p`']
+      'is a component that this compiler passes wrongly: set `p => cells%u` and pass `p`', &
+      'takes up to 6 extents, and a stride for each']
     integer :: n
     allocate (described(merge(size(arrays), 0, needed)))
     do n = 1, size(described)

@@ -9,6 +9,7 @@ module seamline_blocks
   use seamline_grids
   use seamline_fields
   use seamline_callbacks
+  use seamline_kernels
   implicit none
   private
   public :: seamline_block, seamline_traffic
@@ -57,6 +58,12 @@ module seamline_blocks
     procedure, private :: map_function, map_table
     generic :: map => map_function, map_table
     procedure :: transfer => register_transfer
+
+    procedure, nopass :: has_gpu, parallel_for, check_kernel
+    procedure :: allocate_on, gpu_wait, gpu_counts
+    procedure :: reduce => block_reduce
+    procedure, private :: stream_pointer, stream_integer
+    generic :: set_stream => stream_pointer, stream_integer
   end type
 
 contains
@@ -65,6 +72,7 @@ contains
 #include "block_params.inc"
 #include "block_time.inc"
 #include "block_declarations.inc"
+#include "block_gpu.inc"
 #define VARIANT "block_variant.inc"
 #include "each_array.inc"
 end module

@@ -407,6 +407,13 @@ module seamline_c_calls
       integer(c_int), value :: type, access
       type(c_view), intent(inout) :: view
     end function
+    integer(c_int) function seamline_view_patches(field, type, access, count, views) bind(c)
+      import
+      type(c_handle), value :: field
+      integer(c_int), value :: type, access
+      integer(c_int64_t), value :: count
+      type(c_view), intent(inout) :: views(*)
+    end function
     integer(c_int) function seamline_view_whole(field, type, access, view) bind(c)
       import
       type(c_handle), value :: field
@@ -424,6 +431,53 @@ module seamline_c_calls
       type(c_handle), value :: field
       integer(c_int), value :: type
       type(c_ptr), value :: value
+    end function
+    integer(c_int) function seamline_has_gpu() bind(c)
+      import
+    end function
+    integer(c_int) function seamline_allocate_on(block, side) bind(c)
+      import
+      type(c_handle), value :: block
+      integer(c_int), value :: side
+    end function
+    integer(c_int) function seamline_field_side(field) bind(c)
+      import
+      type(c_handle), value :: field
+    end function
+    integer(c_int) function seamline_set_stream(block, stream) bind(c)
+      import
+      type(c_handle), value :: block
+      type(c_ptr), value :: stream
+    end function
+    integer(c_int) function seamline_gpu_wait(block) bind(c)
+      import
+      type(c_handle), value :: block
+    end function
+    integer(c_int) function seamline_gpu_counts(block, counts) bind(c)
+      import
+      type(c_handle), value :: block
+      type(seamline_counts), intent(inout) :: counts
+    end function
+    integer(c_int) function seamline_parallel_for(body, count, arguments) bind(c)
+      import
+      type(c_cuda), value :: body
+      integer(c_int64_t), value :: count
+      type(c_argument), intent(in) :: arguments(*)
+    end function
+    integer(c_int) function seamline_check_kernel(body, count, arguments) bind(c)
+      import
+      type(c_cuda), value :: body
+      integer(c_int64_t), value :: count
+      type(c_argument), intent(in) :: arguments(*)
+    end function
+    integer(c_int) function seamline_reduce(block, body, count, arguments, room, results) bind(c)
+      import
+      type(c_handle), value :: block
+      type(c_cuda), value :: body
+      integer(c_int64_t), value :: count
+      type(c_argument), intent(in) :: arguments(*)
+      integer(c_int64_t), value :: room
+      real(c_double), intent(inout) :: results(*)
     end function
     integer(c_size_t) function strlen(text) bind(c)
       import

@@ -11,7 +11,10 @@ module seamline_c_types
   integer, parameter :: seamline_cell = 0, seamline_node = 1, seamline_faces = 2, &
     seamline_edges = 3, seamline_face = 4, seamline_edge = 5
   integer, parameter :: seamline_up = 1, seamline_down = -1
-  integer(c_int), parameter :: any_type = 0, to_read = 0, to_write = 1
+  integer(c_int), parameter :: any_type = 0, to_read = 0, to_write = 1, to_overwrite = 2
+  integer, parameter :: seamline_host = 16, seamline_device = 32
+  integer(c_int), parameter :: a_field = 1, a_real = 2, an_integer = 3, a_flag = 4, a_sum = 5, &
+    a_min = 6, a_max = 7, a_prelude = 8
 
   !> A block, a grid or a field.
   type, bind(c) :: c_handle
@@ -43,7 +46,7 @@ module seamline_c_types
 
   type, bind(c) :: c_view
     type(c_ptr) :: data = c_null_ptr
-    integer(c_int) :: type = 0, dim = 0, axes = 0, zone = 0, part = 0, read_only = 0
+    integer(c_int) :: type = 0, dim = 0, axes = 0, zone = 0, part = 0, read_only = 0, side = 0
     type(c_region) :: region, valid
     integer(c_int64_t) :: shape(6) = 0, strides(6) = 0
   end type
@@ -54,6 +57,7 @@ module seamline_c_types
     type(c_ptr) :: units = c_null_ptr
     integer(c_int) :: positive = 0, aligned = 0, flux = 0, read_only = 0, pad_rows = 0
     type(c_ptr) :: groups = c_null_ptr
+    integer(c_int) :: side = 0
   end type
 
   type, bind(c) :: c_array
@@ -105,5 +109,25 @@ module seamline_c_types
     integer(c_int) :: type = 0, dim = 0, centring = 0, axis = 0, ghosts(3) = 0, shape(3) = 0
     integer(c_int) :: positive = 0, aligned = 0, flux = 0, read_only = 0
     real(c_double) :: time_stamp = 0
+  end type
+
+  !> Seamline's kernel launches, and its copies of fields from and to the host.
+  type, bind(c) :: seamline_counts
+    integer(c_int64_t) :: launches = 0, uploads = 0, downloads = 0
+  end type
+
+  type, bind(c) :: c_cuda
+    type(c_ptr) :: text = c_null_ptr, file = c_null_ptr
+    integer(c_int) :: line = 0
+  end type
+
+  type, bind(c) :: c_argument
+    integer(c_int) :: kind = 0
+    type(c_ptr) :: name = c_null_ptr
+    type(c_handle) :: field
+    integer(c_int) :: access = 0, option = 0
+    real(c_double) :: real = 0
+    integer(c_int64_t) :: integer = 0
+    type(c_cuda) :: code
   end type
 end module

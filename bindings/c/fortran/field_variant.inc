@@ -1,15 +1,16 @@
 ! The procedures of a field that take an array or a value, for one type and rank.
 
-  subroutine NAMED(array)(self, values, number, read_only, stat, errmsg)
+  subroutine NAMED(array)(self, values, number, read_only, overwrite, side, stat, errmsg)
     class(seamline_field), intent(in) :: self
     ELEMENT, pointer, intent(out) :: values COLONS
-    integer, intent(in), optional :: number
-    logical, intent(in), optional :: read_only
+    integer, intent(in), optional :: number, side
+    logical, intent(in), optional :: read_only, overwrite
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(seamline_view) :: found
     nullify (values)
-    if (opened(self, found, number, read_only, stat, errmsg)) call found%array(values, stat, errmsg)
+    if (opened(self, found, number, read_only, overwrite, side, stat, errmsg)) &
+      call found%array(values, stat, errmsg)
   end subroutine
 
   subroutine NAMED(rebind)(self, data, stat, errmsg)

@@ -6,7 +6,7 @@ module seamline_fields
   use seamline_grids
   implicit none
   private
-  public :: seamline_field, seamline_header, make_field, field_from_c
+  public :: seamline_field, seamline_header, make_field, field_from_c, field_handle
 
   !> What a field declared. Lists of names have commas between them.
   type :: seamline_header
@@ -24,8 +24,9 @@ module seamline_fields
     !> Whether it lies on points, which C numbers from 0.
     logical, private :: on_points = .false.
   contains
-    procedure :: header, array_count, view, slice, component, part, named, fill_ghosts
+    procedure :: header, array_count, view, views, slice, component, part, named, fill_ghosts
     procedure :: grid => field_grid
+    procedure :: side => field_side
     procedure :: read_only => read_only_field
     procedure :: sum => field_sum
     procedure :: min => field_min
@@ -67,7 +68,7 @@ contains
     options = c_field_options(ghosts=given_or(ghosts, 0), components=given_or(components, 0), &
       centring=given_or(centring, seamline_cell), axis=given_or(axis, 1) - 1, &
       positive=given_or(positive, 0), aligned=flag(aligned), flux=flag(flux), &
-      read_only=flag(read_only), pad_rows=given_or(pad_rows, 0))
+      read_only=flag(read_only), pad_rows=given_or(pad_rows, 0), side=given_or(side, 0))
     if (present(axis)) call note(problem, out_of_range(axis, info%dim, 'axes'))
     if (given_or(components, 1) < 1) call note(problem, '`components` must be at least 1')
     if (present(ghosts_per_axis)) then
@@ -129,6 +130,11 @@ contains
     if (grid_outline(handle, info) == seamline_ok) field%on_points = of_points(info)
   end function
 
+  pure type(c_handle) function field_handle(field)
+    type(seamline_field), intent(in) :: field
+    field_handle = field%handle
+  end function
+
   integer(c_int) function grid_outline(field, info) result(status)
     type(c_handle), intent(in) :: field
     type(c_grid_info), intent(inout) :: info
@@ -174,6 +180,15 @@ contains
     grid = grid_from_c(handle)
   end function
 
+  !> The side that it lives on: `seamline_host` or `seamline_device`.
+  integer function field_side(self, stat, errmsg) result(side)
+    class(seamline_field), intent(in) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    side = seamline_field_side(self%handle)
+    call check_query(stat, errmsg)
+  end function
+
   !> One for each patch of this rank, or on all faces or edges one for each axis of each patch.
   integer function array_count(self, stat, errmsg)
     class(seamline_field), intent(in) :: self
@@ -183,29 +198,65 @@ contains
     call check_query(stat, errmsg)
   end function
 
-  !> One of those arrays, or without `number` all of this rank's values.
-  function view(self, number, read_only, stat, errmsg)
+  !> One of those arrays, or without `number` all of this rank's values, on the host unless `side`
+  !> says otherwise. With `overwrite`, nothing is copied there, and the whole field loses its values.
+  function view(self, number, read_only, overwrite, side, stat, errmsg)
     class(seamline_field), intent(in) :: self
-    integer, intent(in), optional :: number
-    logical, intent(in), optional :: read_only
+    integer, intent(in), optional :: number, side
+    logical, intent(in), optional :: read_only, overwrite
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(seamline_view) :: view
-    if (.not. opened(self, view, number, read_only, stat, errmsg)) return
+    if (.not. opened(self, view, number, read_only, overwrite, side, stat, errmsg)) return
   end function
 
-  logical function opened(self, view, number, read_only, stat, errmsg)
+  !> All of those arrays. That is one copy from a solver's device arrays, and not one for each.
+  function views(self, read_only, overwrite, side, stat, errmsg)
+    class(seamline_field), intent(in) :: self
+    logical, intent(in), optional :: read_only, overwrite
+    integer, intent(in), optional :: side
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(seamline_view), allocatable :: views(:)
+    type(c_view), allocatable :: c(:)
+    integer(c_int) :: access
+    integer :: n
+    allocate (views(0), c(max(0_c_int64_t, seamline_array_count(self%handle))))
+    if (no_access(access, read_only, overwrite, side, stat, errmsg)) return
+    if (failed(seamline_view_patches(self%handle, any_type, access, size(c, kind=c_int64_t), c), &
+      stat, errmsg)) return
+    views = [(view_from_c(c(n), merge(1, 0, self%on_points)), n = 1, size(c))]
+  end function
+
+  !> Whether the options of a view make no `access`, which is then reported.
+  logical function no_access(access, read_only, overwrite, side, stat, errmsg)
+    integer(c_int), intent(out) :: access
+    logical, intent(in), optional :: read_only, overwrite
+    integer, intent(in), optional :: side
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    access = merge(to_overwrite, merge(to_read, to_write, flag(read_only) /= 0), flag(overwrite) /= 0)
+    access = access + given_or(side, seamline_host)
+    no_access = .false.
+    if (flag(read_only) + flag(overwrite) == 2) then
+      no_access = refused('give `read_only` or `overwrite`, not both', stat, errmsg)
+    else if (all(given_or(side, seamline_host) /= [seamline_host, seamline_device])) then
+      no_access = refused('`side` is seamline_host or seamline_device', stat, errmsg)
+    end if
+  end function
+
+  logical function opened(self, view, number, read_only, overwrite, side, stat, errmsg)
     class(seamline_field), intent(in) :: self
     type(seamline_view), intent(out) :: view
-    integer, intent(in), optional :: number
-    logical, intent(in), optional :: read_only
+    integer, intent(in), optional :: number, side
+    logical, intent(in), optional :: read_only, overwrite
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(c_view) :: c
     integer(c_int) :: access, status
     integer :: count
     opened = .false.
-    access = merge(to_read, to_write, flag(read_only) /= 0)
+    if (no_access(access, read_only, overwrite, side, stat, errmsg)) return
     if (present(number)) then
       count = int(seamline_array_count(self%handle))
       if (failed(seamline_last_status(), stat, errmsg)) return

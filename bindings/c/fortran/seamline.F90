@@ -18,6 +18,7 @@
 #include "grids.F90"
 #include "fields.F90"
 #include "callbacks.f90"
+#include "kernels.f90"
 #include "blocks.F90"
 
 module seamline
@@ -25,13 +26,16 @@ module seamline
     seamline_bad_handle, seamline_in_callback, seamline_internal_error, &
     seamline_real64, seamline_real32, seamline_int64, seamline_int32, seamline_int8, &
     seamline_cell, seamline_node, seamline_faces, seamline_edges, seamline_face, seamline_edge, &
-    seamline_up, seamline_down
+    seamline_up, seamline_down, seamline_host, seamline_device, seamline_counts
   use seamline_arrays, only: seamline_array, seamline_view
   use seamline_grids, only: seamline_grid, seamline_zone, seamline_patch, seamline_nodes, &
     seamline_weight_function
   use seamline_fields, only: seamline_field, seamline_header
   use seamline_callbacks, only: seamline_site, seamline_donor, seamline_map_function, &
     seamline_transfer_subroutine, seamline_callback_fails
+  use seamline_kernels, only: seamline_cuda, seamline_argument, seamline_read, seamline_write, &
+    seamline_overwrite, seamline_value, seamline_option, seamline_sum_of, seamline_min_of, &
+    seamline_max_of
   use seamline_blocks, only: seamline_block, seamline_traffic
   implicit none
 end module

@@ -63,6 +63,9 @@ typedef seamline_status (*seamline_map_function)(void *context,
 // The type of a field's values.
 typedef int seamline_type;
 
+// Where values are. A side can be joined to a `seamline_access` with `|`.
+typedef int seamline_side;
+
 // A box of indices, bounds included. On axes that the grid lacks, both are 0.
 typedef struct seamline_region {
     int lo[3];
@@ -70,7 +73,8 @@ typedef struct seamline_region {
 } seamline_region;
 
 // One array of a field. `SEAMLINE_AT` indexes it by the grid's indices. It is valid until the
-// field is rebound or gone, at `seamline_finish` at the latest.
+// field is rebound or gone, at `seamline_finish` at the latest. For a field on the GPU, ask anew
+// after the other side has been used, which links, ghost fills and reductions do to a host view.
 typedef struct seamline_view {
     // The address of the item at `region.lo`. It is NULL only if there are no values.
     void *data;
@@ -84,6 +88,8 @@ typedef struct seamline_view {
     int part;
     // A flag: it may not be written.
     int read_only;
+    // The side that `data` is on.
+    seamline_side side;
     // Its indices with ghosts, and without.
     struct seamline_region region;
     struct seamline_region valid;
@@ -97,6 +103,20 @@ typedef struct seamline_view {
 typedef seamline_status (*seamline_transfer_function)(void *context,
                                                       const struct seamline_view *values,
                                                       const struct seamline_view *target);
+
+// A field, a part of one, or a global value.
+typedef struct seamline_field {
+    uint64_t id;
+} seamline_field;
+
+// What Seamline has had a GPU do.
+typedef struct seamline_counts {
+    // Kernel launches.
+    int64_t launches;
+    // Copies of a field, or of one of its arrays, from the host and to it.
+    int64_t uploads;
+    int64_t downloads;
+} seamline_counts;
 
 // A grid, or a set of points.
 typedef struct seamline_grid {
@@ -131,12 +151,10 @@ typedef struct seamline_field_options {
     int pad_rows;
     // The groups that it belongs to, with commas between them.
     const char *groups;
+    // Where it lives. The default is the host for the solver's arrays and for global values, and
+    // otherwise what `seamline_allocate_on` chose.
+    seamline_side side;
 } seamline_field_options;
-
-// A field, a part of one, or a global value.
-typedef struct seamline_field {
-    uint64_t id;
-} seamline_field;
 
 // The solver's memory for one patch, ghosts included, or for all of this rank's points. Its axes
 // are the grid's and then the field's extra ones. Only `data` is needed.
@@ -252,6 +270,35 @@ typedef struct seamline_header {
     double time_stamp;
 } seamline_header;
 
+// CUDA C, and where it is written, for the compiler's messages. `SEAMLINE_CUDA` makes it.
+typedef struct seamline_cuda {
+    const char *text;
+    // The file that holds it, or NULL, and the line on which it starts.
+    const char *file;
+    int line;
+} seamline_cuda;
+
+// What an argument of a kernel is.
+typedef int seamline_kind;
+
+// What a view is for. It is on the host, unless `| SEAMLINE_DEVICE` is added. Asking for a view
+// brings its side up to date.
+typedef int seamline_access;
+
+// Something that a body knows by a name. Its kind says which other members count.
+typedef struct seamline_argument {
+    seamline_kind kind;
+    const char *name;
+    struct seamline_field field;
+    // What the body does with `field`, without a side.
+    seamline_access access;
+    // A flag: the number is compiled in, so that the branches that it rules out cost nothing.
+    int option;
+    double real;
+    int64_t integer;
+    struct seamline_cuda code;
+} seamline_argument;
+
 // One step of the solver. It is all zeros before the first.
 typedef struct seamline_step {
     // The time at which it starts.
@@ -261,9 +308,6 @@ typedef struct seamline_step {
     // The window that it lies in, counted from 1.
     int64_t window;
 } seamline_step;
-
-// What a view is for.
-typedef int seamline_access;
 
 // Where a type is stated only to have it checked: no check.
 #define SEAMLINE_ANY_TYPE 0
@@ -283,6 +327,12 @@ typedef int seamline_access;
 // `uint8_t`
 #define SEAMLINE_U8 5
 
+// In the CPU's memory.
+#define SEAMLINE_HOST 16
+
+// In the GPU's.
+#define SEAMLINE_DEVICE 32
+
 // In cells.
 #define SEAMLINE_CELL 0
 
@@ -300,6 +350,31 @@ typedef int seamline_access;
 
 // On the edges along `axis`.
 #define SEAMLINE_EDGE 5
+
+// `field`, as `name(i, j, k, component)` with one index for each axis that it has. The first field
+// gives the items to loop over.
+#define SEAMLINE_FIELD 1
+
+// `real`, as a `double`.
+#define SEAMLINE_REAL 2
+
+// `integer`, as a `long long`.
+#define SEAMLINE_INTEGER 3
+
+// `integer`, as a `bool`.
+#define SEAMLINE_FLAG 4
+
+// A sum, of the terms given to `name.add(x)`.
+#define SEAMLINE_SUM 5
+
+// Likewise a minimum.
+#define SEAMLINE_MIN 6
+
+// Likewise a maximum.
+#define SEAMLINE_MAX 7
+
+// `code` that goes before the body, such as functions. It needs no name, and sees the options.
+#define SEAMLINE_PRELUDE 8
 
 // The call succeeded.
 #define SEAMLINE_OK 0
@@ -324,6 +399,10 @@ typedef int seamline_access;
 
 // To read and write them. It marks the field as written, and is an error on a read-only one.
 #define SEAMLINE_WRITE 1
+
+// To write them, with no copy from the other side. All old values of the field are lost: those of
+// its ghosts and of its other patches too.
+#define SEAMLINE_OVERWRITE 2
 
 #ifdef __cplusplus
 extern "C" {
@@ -391,6 +470,27 @@ seamline_status seamline_transfer(struct seamline_block block,
                                   seamline_type target_type,
                                   seamline_transfer_function function,
                                   void *context);
+
+// Returns whether this process can use a GPU.
+int seamline_has_gpu(void);
+
+// Chooses where Seamline allocates the fields over grids and points that are declared from here
+// on, unless they say otherwise.
+seamline_status seamline_allocate_on(struct seamline_block block, seamline_side side);
+
+// Returns the side that a field lives on, where links and ghost fills work, or 0 on an error.
+seamline_side seamline_field_side(struct seamline_field field);
+
+// Names the `cudaStream_t` on which the solver uses its fields; NULL is the legacy default stream.
+// Seamline then queues its own work there, and no longer waits for the whole GPU. The stream stays
+// valid until it is replaced or the block finishes.
+seamline_status seamline_set_stream(struct seamline_block block, void *stream);
+
+// Waits for the work that Seamline has queued on the GPU, and gives any error of it.
+seamline_status seamline_gpu_wait(struct seamline_block block);
+
+// What Seamline has had this rank's GPU do so far.
+seamline_status seamline_gpu_counts(struct seamline_block block, struct seamline_counts *counts);
 
 // A field in Seamline's memory, which is the quickest to exchange. Values start as 0, and ghosts
 // of floating-point type as NaN.
@@ -550,6 +650,27 @@ seamline_status seamline_field_header(struct seamline_field field, struct seamli
 // A new handle to the grid that a field lies on.
 seamline_status seamline_field_grid(struct seamline_field field, struct seamline_grid *grid);
 
+// Queues `body` for every valid item (i, j, k) of the first field, in one launch for all of this
+// rank's patches. It is compiled when it is first met with such arguments.
+seamline_status seamline_parallel_for(struct seamline_cuda body,
+                                      int64_t count,
+                                      const struct seamline_argument *arguments);
+
+// Runs `body` once for each item of the first field on all ranks, and gives its `result_count`
+// sums, minima and maxima in the order of the arguments. Collective.
+seamline_status seamline_reduce(struct seamline_block block,
+                                struct seamline_cuda body,
+                                int64_t count,
+                                const struct seamline_argument *arguments,
+                                int64_t result_count,
+                                double *results);
+
+// Compiles a loop or a reduction without running it. That needs NVRTC, but no GPU, and the fields
+// may be on the host.
+seamline_status seamline_check_kernel(struct seamline_cuda body,
+                                      int64_t count,
+                                      const struct seamline_argument *arguments);
+
 // Returns 1 if the case gives the block this parameter, and 0 if not or on an error.
 int seamline_has_param(struct seamline_block block, const char *name);
 
@@ -676,6 +797,14 @@ seamline_status seamline_view_patch(struct seamline_field field,
                                     seamline_access access,
                                     struct seamline_view *view);
 
+// Views of all `count` of those arrays. That is one copy from a solver's device arrays, where
+// `seamline_view_patch` makes a small one for each.
+seamline_status seamline_view_patches(struct seamline_field field,
+                                      seamline_type type,
+                                      seamline_access access,
+                                      int64_t count,
+                                      struct seamline_view *views);
+
 // A view of all of this rank's values: for points, a global value, or a single patch. Points in
 // blocks have the shape (nproma, extra axes..., blocks), and are indexed through `strides`.
 seamline_status seamline_view_whole(struct seamline_field field,
@@ -693,8 +822,16 @@ seamline_status seamline_set(struct seamline_field field, seamline_type type, co
 }  // extern "C"
 #endif  // __cplusplus
 
+// Marks what a solver's own CUDA kernels may call too.
+#ifdef __CUDACC__
+#define SEAMLINE_HOST_DEVICE __host__ __device__
+#else
+#define SEAMLINE_HOST_DEVICE
+#endif
+
 // The distance in values from `view->data` to component `c` of the item (i, j, k).
 // Indices on axes that the grid lacks are 0.
+SEAMLINE_HOST_DEVICE
 static inline int64_t seamline_offset(const seamline_view *view, int i, int j, int k, int c) {
     const int *lo = view->region.lo;
     const int64_t *strides = view->strides;
@@ -704,6 +841,14 @@ static inline int64_t seamline_offset(const seamline_view *view, int i, int j, i
 
 // That value, in a view of values of type T. Bounds are not checked.
 #define SEAMLINE_AT(T, view, i, j, k, c) (((T *)(view).data)[seamline_offset(&(view), i, j, k, c)])
+
+// CUDA C from a string that starts on the line of this macro.
+#define SEAMLINE_CUDA(text) seamline_cuda_at(text, __FILE__, __LINE__)
+
+static inline seamline_cuda seamline_cuda_at(const char *text, const char *file, int line) {
+    const seamline_cuda code = {text, file, line};
+    return code;
+}
 
 // Include mpi.h first to get these.
 #ifdef MPI_VERSION

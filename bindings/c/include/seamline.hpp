@@ -6,6 +6,7 @@
 
 #include "seamline/custom.hpp"
 #include "seamline/field.hpp"
+#include "seamline/kernels.hpp"
 #include "seamline/steps.hpp"
 
 namespace seamline {
@@ -191,6 +192,35 @@ public:
         return fields;
     }
 
+    // Chooses where Seamline allocates the fields over grids and points that are declared from here
+    // on, unless they say otherwise.
+    void allocate_on(Side side) const {
+        detail::check(seamline_allocate_on(handle_, static_cast<int>(side)));
+    }
+
+    // Names the cudaStream_t on which the solver uses its fields, for Seamline to work on too. It
+    // stays valid until it is replaced or the block finishes.
+    void set_stream(void *stream) const { detail::check(seamline_set_stream(handle_, stream)); }
+    // Waits for the work that Seamline has queued on the GPU.
+    void gpu_wait() const { detail::check(seamline_gpu_wait(handle_)); }
+    // Seamline's launches and copies of fields so far.
+    seamline_counts gpu_counts() const {
+        return detail::fetch<seamline_counts>(seamline_gpu_counts, handle_);
+    }
+
+    // Runs `body` on the GPU once for each item of the first field on all ranks, and gives the sums,
+    // minima and maxima that it adds to, in the order of the arguments. Collective.
+    std::vector<double> reduce(const Cuda &body, const std::vector<Argument> &arguments) const {
+        std::vector<double> results(std::count_if(arguments.begin(), arguments.end(),
+                                                  [](auto &one) { return one.is_reduction(); }));
+        const auto call = [&](auto... kernel) {
+            const auto count = static_cast<std::int64_t>(results.size());
+            return seamline_reduce(handle_, kernel..., count, results.data());
+        };
+        detail::with_kernel(call, body, arguments);
+        return results;
+    }
+
     // Registers the function behind `map = { custom = name }`. It takes a Site and returns a Donor
     // or a std::optional of one. What it throws fails the run.
     template <class Function>
@@ -269,6 +299,9 @@ private:
     int exceptions_ = std::uncaught_exceptions();
     bool has_failed_ = false;
 };
+
+// Whether this process can use a GPU.
+inline bool has_gpu() { return detail::checked(seamline_has_gpu()); }
 
 // Joins the job that this program was started in. It initialises MPI unless the solver has.
 [[nodiscard]] inline Block join() { return Block(detail::fetch<seamline_block>(seamline_join)); }

@@ -1,5 +1,5 @@
 // Registers an AMReX MultiFab, or any FabArray of BaseFabs, as a field in place.
-// Its memory must be one that the host can reach.
+// With a CUDA build of AMReX, device or managed memory makes a field on the GPU, on AMReX's stream.
 #pragma once
 
 #include <AMReX_FabArray.H>
@@ -55,6 +55,12 @@ public:
         builder.ghosts_per_axis({ghosts.begin(), ghosts.end()});
         if (fabs.nComp() > 1) builder.components(fabs.nComp());
         centre(builder, fabs.ixType());
+#ifdef AMREX_USE_CUDA
+        if (is_on_gpu(*fabs.arena())) {
+            builder.on(Side::device);
+            block_.set_stream(amrex::Gpu::gpuStream());
+        }
+#endif
         declare(builder);
         return builder.wrap_each(arrays(fabs));
     }
@@ -70,8 +76,8 @@ public:
         if (!fabs.boxArray().CellEqual(boxes_) || fabs.DistributionMap() != owners_) {
             detail::refuse("the MultiFab has other boxes or owners than this AmrexGrid");
         }
-        if (!fabs.ok() || !fabs.arena()->isHostAccessible()) {
-            detail::refuse("the MultiFab has no memory that the host can reach");
+        if (!fabs.ok() || !(fabs.arena()->isHostAccessible() || is_on_gpu(*fabs.arena()))) {
+            detail::refuse("the MultiFab has no memory that the host or CUDA can reach");
         }
         std::vector<Array<typename Fab::value_type>> result;
         for (const int number : numbers_) {
@@ -85,6 +91,14 @@ public:
     }
 
 private:
+    static bool is_on_gpu([[maybe_unused]] const amrex::Arena &arena) {
+#ifdef AMREX_USE_CUDA
+        return arena.isDevice() || arena.isManaged();
+#else
+        return false;
+#endif
+    }
+
     static Region region(const amrex::Box &box) {
         Region cells;
         std::copy_n(box.loVect(), AMREX_SPACEDIM, cells.lo.begin());

@@ -58,6 +58,14 @@ pub(crate) unsafe fn list<'a, T>(
     }
 }
 
+/// Checks that the caller has passed room for just the `needed` results, and gives their number.
+pub(crate) fn room<T>(first: *mut T, count: i64, needed: usize, what: &str) -> Result<usize> {
+    if count != needed as i64 {
+        return Err(Failure::argument(format!("there are {needed} {what}, but room for {count}")));
+    }
+    required((needed == 0 || !first.is_null()).then_some(needed), what)
+}
+
 /// Text that may be null.
 ///
 /// # Safety

@@ -6,6 +6,7 @@ use std::ffi::{c_char, c_int};
 use seamline::{Centring, FieldBuilder, Positive};
 
 use crate::arguments::{natural, naturals, optional_text};
+use crate::device::{seamline_side, side};
 use crate::status::{Failure, Result};
 
 /// Where a field's values sit. Node n lies on the low side of cell n.
@@ -55,6 +56,9 @@ pub struct seamline_field_options {
     pub pad_rows: c_int,
     /// The groups that it belongs to, with commas between them.
     pub groups: *const c_char,
+    /// Where it lives. The default is the host for the solver's arrays and for global values, and
+    /// otherwise what `seamline_allocate_on` chose.
+    pub side: seamline_side,
 }
 
 pub(crate) fn centring_code(centring: Centring) -> seamline_centring {
@@ -126,6 +130,9 @@ impl seamline_field_options {
         }
         if self.pad_rows != 0 {
             field = field.pad_rows(natural(self.pad_rows, "pad_rows")?);
+        }
+        if self.side != 0 {
+            field = field.on(side(self.side)?);
         }
         // SAFETY: by the caller's promise.
         let (units, groups) =

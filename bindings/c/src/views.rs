@@ -3,26 +3,33 @@
 
 use std::array::from_fn;
 use std::ffi::{c_int, c_void};
+use std::rc::Rc;
 
-use seamline::{AnyField, RawArray};
+use seamline::{AnyField, Intent, RawArray, Side};
 use seamline_blocks::with_type;
 
-use crate::arguments::{natural, required};
+use crate::arguments::{natural, required, room};
 use crate::arrays::{data_type, seamline_type, stated_type, type_code};
+use crate::device::{SEAMLINE_DEVICE, SEAMLINE_HOST, seamline_side, side_code};
 use crate::grid::seamline_region;
 use crate::handles::seamline_field;
 use crate::status::{Failure, Result, call, query, seamline_status};
 
-/// What a view is for.
+/// What a view is for. It is on the host, unless `| SEAMLINE_DEVICE` is added. Asking for a view
+/// brings its side up to date.
 pub type seamline_access = c_int;
 
 /// To read values.
 pub const SEAMLINE_READ: seamline_access = 0;
 /// To read and write them. It marks the field as written, and is an error on a read-only one.
 pub const SEAMLINE_WRITE: seamline_access = 1;
+/// To write them, with no copy from the other side. All old values of the field are lost: those of
+/// its ghosts and of its other patches too.
+pub const SEAMLINE_OVERWRITE: seamline_access = 2;
 
 /// One array of a field. `SEAMLINE_AT` indexes it by the grid's indices. It is valid until the
-/// field is rebound or gone, at `seamline_finish` at the latest.
+/// field is rebound or gone, at `seamline_finish` at the latest. For a field on the GPU, ask anew
+/// after the other side has been used, which links, ghost fills and reductions do to a host view.
 #[repr(C)]
 pub struct seamline_view {
     /// The address of the item at `region.lo`. It is NULL only if there are no values.
@@ -37,6 +44,8 @@ pub struct seamline_view {
     pub part: c_int,
     /// A flag: it may not be written.
     pub read_only: c_int,
+    /// The side that `data` is on.
+    pub side: seamline_side,
     /// Its indices with ghosts, and without.
     pub region: seamline_region,
     pub valid: seamline_region,
@@ -55,6 +64,7 @@ impl seamline_view {
             zone: array.zone as c_int,
             part: array.part as c_int,
             read_only: array.read_only.into(),
+            side: side_code(array.side),
             region: array.region.into(),
             valid: array.valid.into(),
             shape: from_fn(|axis| array.shape.get(axis).map_or(1, |&n| n as i64)),
@@ -63,26 +73,83 @@ impl seamline_view {
     }
 }
 
-fn open(
-    field: seamline_field,
-    (stated, access): (seamline_type, seamline_access),
-    view: Option<&mut seamline_view>,
-    select: impl FnOnce(&AnyField) -> seamline_blocks::Result<RawArray>,
-) -> Result<()> {
-    let (field, view) = (field.get()?, required(view, "view")?);
-    let header = field.header();
-    if let Some(stated) = stated_type(stated)?.filter(|&stated| stated != header.data_type) {
-        return Err(header.error(format!("holds {}, not {stated}", header.data_type)).into());
-    }
-    let mut array = select(&field)?;
+pub(crate) fn intent(access: seamline_access) -> Result<Intent> {
     match access {
-        SEAMLINE_READ => array.read_only = true,
-        SEAMLINE_WRITE if array.read_only => return Err(header.error("is read-only").into()),
-        SEAMLINE_WRITE => array.storage.mark_written(),
-        _ => return Err(Failure::argument("`access` is SEAMLINE_READ or SEAMLINE_WRITE")),
+        SEAMLINE_READ => Ok(Intent::Read),
+        SEAMLINE_WRITE => Ok(Intent::Write),
+        SEAMLINE_OVERWRITE => Ok(Intent::Overwrite),
+        _ => Err(Failure::argument(
+            "`access` is SEAMLINE_READ, SEAMLINE_WRITE or SEAMLINE_OVERWRITE",
+        )),
     }
-    *view = seamline_view::new(&array);
-    Ok(())
+}
+
+/// A request for views, which suits its field. All that could refuse it comes before `open`, since
+/// opening a field to overwrite it loses its values.
+struct Request {
+    field: Rc<AnyField>,
+    side: Side,
+    intent: Intent,
+}
+
+impl Request {
+    #[inline]
+    fn new(field: seamline_field, stated: seamline_type, access: seamline_access) -> Result<Self> {
+        let field = field.get()?;
+        let header = field.header();
+        if let Some(stated) = stated_type(stated)?.filter(|&stated| stated != header.data_type) {
+            return Err(header.error(format!("holds {}, not {stated}", header.data_type)).into());
+        }
+        let (side, intent) = match access & SEAMLINE_DEVICE {
+            0 => (Side::Host, intent(access & !SEAMLINE_HOST)?),
+            _ => (Side::Device, intent(access & !SEAMLINE_DEVICE)?),
+        };
+        if intent != Intent::Read && header.read_only {
+            return Err(header.error("is read-only").into());
+        }
+        Ok(Self { field, side, intent })
+    }
+
+    #[inline]
+    fn involves_gpu(&self) -> bool {
+        self.side == Side::Device || self.field.side() == Side::Device
+    }
+
+    /// Brings the side up to date, for one array or for all.
+    #[inline]
+    fn open(&self, number: Option<usize>) -> Result<()> {
+        let Self { field, side, intent } = self;
+        match number {
+            _ if !self.involves_gpu() && *intent == Intent::Read => {}
+            _ if !self.involves_gpu() => field.storage().mark_written(),
+            Some(number) => field.open_array(*side, *intent, number)?,
+            None => field.open(*side, *intent)?,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn view(&self, array: &RawArray) -> seamline_view {
+        seamline_view {
+            read_only: (self.intent == Intent::Read).into(),
+            ..seamline_view::new(array)
+        }
+    }
+
+    /// Opens the one array that `select` gives on a side.
+    #[inline]
+    fn one(
+        &self,
+        number: Option<usize>,
+        view: Option<&mut seamline_view>,
+        select: impl Fn(&AnyField, Side) -> seamline_blocks::Result<RawArray>,
+    ) -> Result<()> {
+        let (view, array) = (required(view, "view")?, select(&self.field, self.field.side())?);
+        self.open(number)?;
+        let array = if array.side == self.side { array } else { select(&self.field, self.side)? };
+        *view = self.view(&array);
+        Ok(())
+    }
 }
 
 /// Returns the number of a field's arrays on this rank, or -1 on an error: one for each patch, or
@@ -103,7 +170,31 @@ pub extern "C" fn seamline_view_patch(
 ) -> seamline_status {
     call("seamline_view_patch", || {
         let number = natural(number, "number")?;
-        open(field, (r#type, access), view, |field| field.raw_array(seamline::Side::Host, number))
+        Request::new(field, r#type, access)?
+            .one(Some(number), view, |field, side| field.raw_array(side, number))
+    })
+}
+
+/// Views of all `count` of those arrays. That is one copy from a solver's device arrays, where
+/// `seamline_view_patch` makes a small one for each.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn seamline_view_patches(
+    field: seamline_field,
+    r#type: seamline_type,
+    access: seamline_access,
+    count: i64,
+    views: *mut seamline_view,
+) -> seamline_status {
+    call("seamline_view_patches", || {
+        let request = Request::new(field, r#type, access)?;
+        let count = room(views, count, request.field.array_count(), "views")?;
+        request.open(None)?;
+        for number in 0..count {
+            let view = request.view(&request.field.raw_array(request.side, number)?);
+            // SAFETY: the caller passes room for `count` views.
+            unsafe { views.add(number).write_unaligned(view) };
+        }
+        Ok(())
     })
 }
 
@@ -117,7 +208,7 @@ pub extern "C" fn seamline_view_whole(
     view: Option<&mut seamline_view>,
 ) -> seamline_status {
     call("seamline_view_whole", || {
-        open(field, (r#type, access), view, |field| field.raw_whole(seamline::Side::Host))
+        Request::new(field, r#type, access)?.one(None, view, |field, side| field.raw_whole(side))
     })
 }
 

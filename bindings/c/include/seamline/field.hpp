@@ -54,6 +54,8 @@ public:
         return detail::fetch<seamline_header>(seamline_field_header, handle());
     }
     Grid grid() const { return Grid(detail::fetch<seamline_grid>(seamline_field_grid, handle())); }
+    // The side that it lives on, where links and ghost fills work.
+    Side side() const { return static_cast<Side>(detail::checked(seamline_field_side(handle()))); }
 
     // Fills each ghost from the item that it stands for. Collective.
     void fill_ghosts() const { detail::check(seamline_fill_ghosts(handle())); }
@@ -83,14 +85,18 @@ class Field : public AnyField {
 public:
     Field() = default;
 
-    // A view of each of this rank's patches; of each part of each, on all faces or edges.
-    auto read() const { return patches<const T>(); }
+    // A view of each of this rank's patches; of each part of each, on all faces or edges. The call
+    // brings the side up to date.
+    auto read(Side on = Side::host) const { return patches<const T>(SEAMLINE_READ, on); }
     // The same for writing, which marks the field as written, and throws if it is read-only.
-    auto write() const { return patches<T>(); }
+    auto write(Side on = Side::host) const { return patches<T>(SEAMLINE_WRITE, on); }
+    // As `write`, with no copy from the other side. All old values are lost, ghosts included.
+    auto overwrite(Side on = Side::host) const { return patches<T>(SEAMLINE_OVERWRITE, on); }
 
     // All of this rank's values as one array: for points, a global value, or a single patch.
-    View<const T> read_whole() const { return whole<const T>(); }
-    View<T> write_whole() const { return whole<T>(); }
+    View<const T> read_whole(Side on = Side::host) const { return whole<const T>(SEAMLINE_READ, on); }
+    View<T> write_whole(Side on = Side::host) const { return whole<T>(SEAMLINE_WRITE, on); }
+    View<T> overwrite_whole(Side on = Side::host) const { return whole<T>(SEAMLINE_OVERWRITE, on); }
 
     // This rank's copy of a global value, or its first component.
     T get() const { return detail::fetch<T>(seamline_get, handle(), type_of<T>()); }
@@ -123,21 +129,26 @@ private:
     explicit Field(AnyField field) : AnyField(std::move(field)) {}
 
     template <class Value>
-    static constexpr seamline_access access = std::is_const_v<Value> ? SEAMLINE_READ : SEAMLINE_WRITE;
-
-    template <class Value>
-    auto patches() const {
+    auto patches(seamline_access intent, Side on) const {
+        const seamline_access access = intent | static_cast<int>(on);
         const std::int64_t count = detail::checked(seamline_array_count(handle()));
-        return detail::Lazy(count, [field = *this](std::int64_t number) {
-            return View<Value>(detail::fetch<seamline_view>(seamline_view_patch, field.handle(),
-                                                            number, type_of<T>(), access<Value>));
+        // With a GPU, all are asked for at once, which is one copy. The host needs no such list.
+        std::vector<seamline_view> views;
+        if (on == Side::device || side() == Side::device) {
+            views.resize(count);
+            detail::check(seamline_view_patches(handle(), type_of<T>(), access, count, views.data()));
+        }
+        return detail::Lazy(count, [field = *this, access, views = std::move(views)](std::int64_t n) {
+            if (static_cast<std::size_t>(n) < views.size()) return View<Value>(views[n]);
+            return View<Value>(detail::fetch<seamline_view>(seamline_view_patch, field.handle(), n,
+                                                            type_of<T>(), access));
         });
     }
 
     template <class Value>
-    View<Value> whole() const {
-        return View<Value>(
-            detail::fetch<seamline_view>(seamline_view_whole, handle(), type_of<T>(), access<Value>));
+    View<Value> whole(seamline_access intent, Side on) const {
+        return View<Value>(detail::fetch<seamline_view>(seamline_view_whole, handle(), type_of<T>(),
+                                                        intent | static_cast<int>(on)));
     }
 
     template <class Call, class... Arguments>
@@ -185,6 +196,9 @@ public:
     FieldBuilder &group(const std::string &name) { return set(groups_, groups_ + "," + name); }
     // Pads each row of a field that Seamline allocates to a multiple of this many values.
     FieldBuilder &pad_rows(int multiple) { return set(options_.pad_rows, multiple); }
+    // Where it lives. The default is the host for the solver's arrays and for global values, and
+    // otherwise what Block::allocate_on chose.
+    FieldBuilder &on(Side side) { return set(options_.side, static_cast<int>(side)); }
 
     // Makes the field in Seamline's memory, which is the quickest to exchange.
     template <class T>

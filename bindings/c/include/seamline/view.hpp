@@ -6,6 +6,9 @@
 
 namespace seamline {
 
+// Where values are: in the CPU's memory, or in the GPU's.
+enum class Side { host = SEAMLINE_HOST, device = SEAMLINE_DEVICE };
+
 // A position {i, j, k}. It is 0 on axes that the grid lacks.
 using Index = std::array<int, 3>;
 
@@ -44,7 +47,8 @@ struct Region {
 };
 
 // One array of a field; T is const for reading. It owns nothing, and is valid until the field is
-// rebound or gone, or the block finishes.
+// rebound or gone, or the block finishes. A view on the device can be passed by value to a CUDA
+// kernel, which may call what is marked SEAMLINE_HOST_DEVICE.
 template <class T>
 class View {
 public:
@@ -52,20 +56,20 @@ public:
         std::copy_n(raw.strides + raw.dim, 3, extra_strides_);
     }
 
-    // Component c of an item. Indices on axes that the grid lacks are 0. Bounds are not checked.
-    T &operator()(int i, int j = 0, int k = 0, int c = 0) const {
-        return (*this)(Index{i, j, k}, c);
-    }
-    T &operator[](Index item) const { return (*this)(item); }
-
-    // The value at (a, b, c) on the extra axes of an item.
-    T &operator()(Index item, int a = 0, int b = 0, int c = 0) const {
+    // The value at (a, b, c) on the extra axes of an item. Indices on axes that the grid lacks are
+    // 0. Bounds are not checked.
+    SEAMLINE_HOST_DEVICE T &operator()(int i, int j = 0, int k = 0, int a = 0, int b = 0,
+                                       int c = 0) const {
         const int *lo = raw_.region.lo;
-        return data()[(std::int64_t{item[0]} - lo[0]) * raw_.strides[0] +
-                      (std::int64_t{item[1]} - lo[1]) * raw_.strides[1] +
-                      (std::int64_t{item[2]} - lo[2]) * raw_.strides[2] + a * extra_strides_[0] +
+        return data()[(std::int64_t{i} - lo[0]) * raw_.strides[0] +
+                      (std::int64_t{j} - lo[1]) * raw_.strides[1] +
+                      (std::int64_t{k} - lo[2]) * raw_.strides[2] + a * extra_strides_[0] +
                       b * extra_strides_[1] + c * extra_strides_[2]];
     }
+    T &operator()(Index item, int a = 0, int b = 0, int c = 0) const {
+        return (*this)(item[0], item[1], item[2], a, b, c);
+    }
+    T &operator[](Index item) const { return (*this)(item); }
 
     // The same, but it throws outside the array.
     T &at(Index item, int a = 0, int b = 0, int c = 0) const {
@@ -80,14 +84,18 @@ public:
     // Its indices with ghosts, and without.
     Region region() const { return Region::of(raw_.region); }
     Region valid() const { return Region::of(raw_.valid); }
-    int zone() const { return raw_.zone; }
+    // The first and the last valid index along an axis.
+    SEAMLINE_HOST_DEVICE int lo(int axis) const { return raw_.valid.lo[axis]; }
+    SEAMLINE_HOST_DEVICE int hi(int axis) const { return raw_.valid.hi[axis]; }
+    SEAMLINE_HOST_DEVICE int zone() const { return raw_.zone; }
     // For a field on all faces or edges, the axis that it belongs to; else 0.
-    int part() const { return raw_.part; }
+    SEAMLINE_HOST_DEVICE int part() const { return raw_.part; }
 
-    // The address of the item at region().lo.
-    T *data() const { return static_cast<T *>(raw_.data); }
+    // The address of the item at region().lo, and the side that it is on.
+    SEAMLINE_HOST_DEVICE T *data() const { return static_cast<T *>(raw_.data); }
+    Side side() const { return static_cast<Side>(raw_.side); }
     // Its shape, its strides and the rest.
-    const seamline_view &raw() const { return raw_; }
+    SEAMLINE_HOST_DEVICE const seamline_view &raw() const { return raw_; }
 
 private:
     static void check_within(int index, std::int64_t first, std::int64_t count) {
