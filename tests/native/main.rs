@@ -5,6 +5,7 @@ mod amrex;
 mod errors;
 mod features;
 mod fortran;
+mod gpu;
 mod installation;
 mod kit;
 mod shipped;
