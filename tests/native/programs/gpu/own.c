@@ -12,7 +12,7 @@ static const char *const kernel =
     "  .reg .u64 end, now, offset, source, target; .reg .u32 n; .reg .f64 x, y; .reg .pred early;\n"
     "  ld.param.u32 n, [ms]; mov.u64 now, %globaltimer; mad.wide.u32 end, n, 1000000, now;\n"
     "WAIT: mov.u64 now, %globaltimer; setp.lt.u64 early, now, end; @early bra WAIT;\n"
-    "  mov.u32 n, %ctaid.x; mul.wide.u32 offset, n, 8;\n"
+    "  mov.u32 n, %tid.x; mul.wide.u32 offset, n, 8;\n"
     "  ld.param.u64 source, [from]; add.u64 source, source, offset;\n"
     "  ld.param.u64 target, [to]; add.u64 target, target, offset;\n"
     "  ld.f64 x, [source]; ld.param.f64 y, [term]; add.f64 x, x, y; st.f64 [target], x;\n"
@@ -64,6 +64,7 @@ double *own_memory(int64_t count) {
 
 void own_add(void *stream, const double *from, double *to, int64_t count, double add, int ms) {
     void *arguments[] = {&from, &to, &add, &ms};
+    // One block leaves the other multiprocessors free, so that only order can hold a kernel back.
     CALL("cuLaunchKernel", (void *, int, int, int, int, int, int, int, void *, void **, void **),
-         function, (int)count, 1, 1, 1, 1, 1, 0, stream, arguments, NULL);
+         function, 1, 1, 1, (int)count, 1, 1, 0, stream, arguments, NULL);
 }

@@ -12,7 +12,7 @@ extern "C" {
 void *own_stream(void);
 // Device memory for `count` doubles, which are 0.
 double *own_memory(int64_t count);
-// Queues `to[n] = from[n] + add`, which first keeps the stream busy for `ms` milliseconds.
+// Queues `to[n] = from[n] + add` for up to 1024 values, after `ms` milliseconds of spinning.
 void own_add(void *stream, const double *from, double *to, int64_t count, double add, int ms);
 
 #ifdef __cplusplus
