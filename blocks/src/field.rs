@@ -12,10 +12,10 @@ use crate::element::{DataType, Element};
 use crate::error::Result;
 use crate::grid::Grid;
 use crate::header::{Alignment, Header};
-use crate::host_array::HostArray;
 use crate::locate::{check_side, locate, stored};
 use crate::points::Points;
 use crate::region::{Index, Region};
+use crate::solver_array::SolverArray;
 use crate::storage::{Intent, Loan, Place, Side, Storage, Use};
 use crate::with_type;
 
@@ -101,7 +101,7 @@ impl AnyField {
     }
 
     /// A field in the solver's arrays: one for each of this rank's patches, or for each part of each.
-    pub fn wrap(grid: &Grid, header: Header, side: Side, arrays: Vec<HostArray>) -> Result<Self> {
+    pub fn wrap(grid: &Grid, header: Header, side: Side, arrays: Vec<SolverArray>) -> Result<Self> {
         header.check(grid.floor_plan())?;
         let located = locate(grid, &header, &arrays)?;
         let gpu = (side == Side::Device)
@@ -123,7 +123,7 @@ impl AnyField {
 
     /// Follows a solver that swaps its buffers. The new arrays have the strides of the old ones,
     /// which are returned. No plan changes.
-    pub fn rebind(&self, arrays: Vec<HostArray>) -> Result<Vec<HostArray>> {
+    pub fn rebind(&self, arrays: Vec<SolverArray>) -> Result<Vec<SolverArray>> {
         if !self.is_whole() {
             return Err(self.header.error("is a slice: rebind the whole field"));
         }

@@ -7,9 +7,9 @@ use crate::gpu::Gpu;
 use crate::gpu::driver::{Whereabouts, whereabouts};
 use crate::grid::Grid;
 use crate::header::Header;
-use crate::host_array::HostArray;
 use crate::points::Points;
 use crate::region::Region;
+use crate::solver_array::SolverArray;
 
 /// The items of one array of a field, the address of the first, and its strides.
 pub(crate) type Located = (Region, *mut u8, [isize; 6]);
@@ -48,7 +48,7 @@ pub(crate) fn check_side(
     Ok(())
 }
 
-pub(crate) fn locate(grid: &Grid, header: &Header, arrays: &[HostArray]) -> Result<Vec<Located>> {
+pub(crate) fn locate(grid: &Grid, header: &Header, arrays: &[SolverArray]) -> Result<Vec<Located>> {
     let fit = |number: usize, extents: &[usize]| {
         let (array, refuse) =
             (&arrays[number], |problem| header.error(format!("array {number} {problem}")));

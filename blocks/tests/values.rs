@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use seamline_blocks::{
-    AnyField, Arena, Centring, DataType, FloorPlan, Grid, Header, Home, HostArray, Rank, Region,
-    Result, Side, Sum, Zone, chop, reduce_locally,
+    AnyField, Arena, Centring, DataType, FloorPlan, Grid, Header, Home, Rank, Region, Result, Side,
+    SolverArray, Sum, Zone, chop, reduce_locally,
 };
 
 fn grid(dim: usize, cells: Region, max_patch: usize) -> Grid {
@@ -94,12 +94,12 @@ fn a_sum_over_nodes_ignores_the_order_of_the_patches() {
 }
 
 /// A field of 4 by 3 cells in `array`.
-fn wrap(array: HostArray) -> Result<AnyField> {
+fn wrap(array: SolverArray) -> Result<AnyField> {
     let grid = grid(2, Region::new([0, 0], [3, 2]), 4);
     AnyField::wrap(&grid, Header::new("u", DataType::I32), Side::Host, vec![array])
 }
 
-fn counting(len: i32) -> HostArray {
+fn counting(len: i32) -> SolverArray {
     (0..len).collect::<Vec<_>>().into()
 }
 

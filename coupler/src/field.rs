@@ -4,8 +4,8 @@ use std::ops::{Deref, Range};
 use std::rc::Rc;
 
 use seamline_blocks::{
-    self as blocks, Argument, EVERY_VALUE, Element, Header, HostArray, Max, Min, Reader, Reduction,
-    Side, Sum, Writer, with_type,
+    self as blocks, Argument, EVERY_VALUE, Element, Header, Max, Min, Reader, Reduction, Side,
+    SolverArray, Sum, Writer, with_type,
 };
 use seamline_case::End;
 
@@ -185,8 +185,8 @@ impl<T: Element> Field<T> {
     /// same strides. No plan changes.
     pub fn rebind(
         &self,
-        arrays: impl IntoIterator<Item = impl Into<HostArray>>,
-    ) -> Result<Vec<HostArray>> {
+        arrays: impl IntoIterator<Item = impl Into<SolverArray>>,
+    ) -> Result<Vec<SolverArray>> {
         Ok(self.data.rebind(arrays.into_iter().map(Into::into).collect())?)
     }
 

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 use seamline_blocks::{
-    Alignment, Centring, DataType, Element, FloorPlan, Grid, Header, HostArray, Positive, Side,
+    Alignment, Centring, DataType, Element, FloorPlan, Grid, Header, Positive, Side, SolverArray,
 };
 
 use crate::block::Block;
@@ -139,13 +139,13 @@ impl FieldBuilder<'_> {
     /// or on all faces or edges one for each axis of each patch.
     pub fn wrap<T: Element>(
         self,
-        arrays: impl IntoIterator<Item = impl Into<HostArray>>,
+        arrays: impl IntoIterator<Item = impl Into<SolverArray>>,
     ) -> Result<Field<T>> {
         self.build(T::TYPE, Some(arrays.into_iter().map(Into::into).collect()))?.typed()
     }
 
     /// As `allocate`, or with `arrays` as `wrap`, for a type that is known only at run time.
-    pub fn build(self, data_type: DataType, arrays: Option<Vec<HostArray>>) -> Result<AnyField> {
+    pub fn build(self, data_type: DataType, arrays: Option<Vec<SolverArray>>) -> Result<AnyField> {
         let Self { block, grid, mut header, row_multiple, side, ghost_axes } = self;
         block.session.check_open()?;
         if ghost_axes != grid.dim() {

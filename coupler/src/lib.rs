@@ -52,8 +52,8 @@ pub use points_builder::PointsBuilder;
 pub use seamline_blocks::gpu::{Counts, Gpu};
 pub use seamline_blocks::{
     Alignment, Argument, At, Bounds, Centring, Cuda, DataType, Element, FloorPlan, Grid, Header,
-    HostArray, Index, Intent, Max, Min, Nodes, Number, Operands, Patch, Points, Positive, Rank,
-    RawArray, Reader, Reduction, Region, Side, Sum, Tile, View, ViewMut, Writer, Zone,
+    Index, Intent, Max, Min, Nodes, Number, Operands, Patch, Points, Positive, Rank, RawArray,
+    Reader, Reduction, Region, Side, SolverArray, Sum, Tile, View, ViewMut, Writer, Zone,
     check_kernel, cuda,
 };
 pub use seamline_case::Param;

@@ -5,7 +5,7 @@ use std::array::from_fn;
 
 use fastrand::Rng;
 use seamline::{
-    Block, Centring, Element, Field, FieldBuilder, Grid, HostArray, Index, Region, Result, Side,
+    Block, Centring, Element, Field, FieldBuilder, Grid, Index, Region, Result, Side, SolverArray,
 };
 use seamline_tests::is_on_device;
 
@@ -76,10 +76,10 @@ pub fn patches(rng: &mut Rng, block: &Block, zones: &[Region]) -> Vec<(u32, Regi
 }
 
 #[allow(unsafe_code)]
-fn on_device<T: Element>(grid: &Grid, values: &[T]) -> Result<HostArray> {
+fn on_device<T: Element>(grid: &Grid, values: &[T]) -> Result<SolverArray> {
     let buffer = grid.home().gpu()?.upload(values)?;
     // SAFETY: the array holds its buffer.
-    Ok(unsafe { HostArray::from_raw(T::TYPE, buffer.start()) }
+    Ok(unsafe { SolverArray::from_raw(T::TYPE, buffer.start()) }
         .length(values.len())
         .owned_by(buffer))
 }

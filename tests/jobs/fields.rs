@@ -1,7 +1,7 @@
 //! Fields as a solver handles them: slices and views of one storage, arrays of its own that it
 //! swaps, what a header tells, and the loans that keep views and exchanges apart.
 
-use seamline::{Centring, HostArray};
+use seamline::{Centring, SolverArray};
 use seamline_tests::solver;
 
 use crate::kit::{case, expect, job, mark, on_both_routes, own_arrays, refused, run_out, set};
@@ -142,7 +142,7 @@ fn misuse_of_a_field_is_an_error() {
         refused(u.read_only()?.write(), "is read-only");
         refused(u.read_only()?.component(0, 1)?.write(), "is read-only");
         refused(u.rebind([vec![0.0; 36]]), "allocated by Seamline");
-        refused(own.rebind([HostArray::from(vec![0.0; 12]).strides(&[3, 1])]), "same strides");
+        refused(own.rebind([SolverArray::from(vec![0.0; 12]).strides(&[3, 1])]), "same strides");
         {
             let (first, rest) = (u.component(0, 0)?, u.slice(0, 1..3)?);
             let _held = (first.write()?, rest.read()?, rest.read()?, own.read()?);

@@ -6,8 +6,8 @@ use std::ffi::c_void;
 
 use cudarc::driver::result::stream::{StreamKind, create};
 use seamline::{
-    Argument, Block, Centring, Cuda, DataType, Gpu, HostArray, Intent, Max, Min, Result, Side, Sum,
-    cuda, parallel_for_device,
+    Argument, Block, Centring, Cuda, DataType, Gpu, Intent, Max, Min, Result, Side, SolverArray,
+    Sum, cuda, parallel_for_device,
 };
 use seamline_tests::solver;
 use serde_json::json;
@@ -170,7 +170,7 @@ fn the_solvers_own_stream_is_in_order_whether_it_is_named_or_not() {
             block
                 .field(name, &points)
                 .on(Side::Device)
-                .wrap::<f64>([unsafe { HostArray::from_raw(DataType::F64, start) }])
+                .wrap::<f64>([unsafe { SolverArray::from_raw(DataType::F64, start) }])
         };
         let (own, seen) = (array()?, array()?);
         let (sent, last) = (wrap("sent", own.start())?, wrap("last", seen.start())?);
@@ -196,7 +196,7 @@ fn the_solvers_own_stream_is_in_order_whether_it_is_named_or_not() {
         refused(
             block
                 .field("wrong", &points)
-                .wrap::<f64>([unsafe { HostArray::from_raw(DataType::F64, own.start()) }]),
+                .wrap::<f64>([unsafe { SolverArray::from_raw(DataType::F64, own.start()) }]),
             "is in GPU memory",
         );
         refused(

@@ -1,7 +1,7 @@
 //! What the tests of single topics share: short cases, and fields that are set and compared by formula.
 //! A link is written as an inline table, so that a case reads as a list.
 
-use seamline::{Block, Element, Field, Grid, HostArray, Index, Result};
+use seamline::{Block, Element, Field, Grid, Index, Result, SolverArray};
 use seamline_tests::Job;
 
 /// A value that no formula here gives, for items that must stay as they are.
@@ -39,7 +39,7 @@ pub fn mark([i, j, k]: Index, tag: u64) -> f64 {
 }
 
 /// A zeroed array of the solver's own for each patch of a field on cells without ghosts.
-pub fn own_arrays(grid: &Grid) -> Vec<HostArray> {
+pub fn own_arrays(grid: &Grid) -> Vec<SolverArray> {
     grid.patches().iter().map(|patch| vec![0.0; patch.cells.len()].into()).collect()
 }
 

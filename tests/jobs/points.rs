@@ -1,7 +1,7 @@
 //! Points and the `id` map: any order and share of ids on either side, shared ids, blocked columns.
 
 use fastrand::Rng;
-use seamline::{Block, Field, Grid, HostArray, Result, View, ViewMut};
+use seamline::{Block, Field, Grid, Result, SolverArray, View, ViewMut};
 use seamline_tests::solver;
 
 use crate::kit::{case, job, on_both_routes, run_out};
@@ -48,7 +48,7 @@ fn every_copy_of_an_id_gets_its_value_in_any_layout() {
         let blocked = block.points(ids.clone()).blocked(nproma).build()?;
         let field = |name, points| block.field(name, points).components(LEVELS);
         let interleaved =
-            HostArray::from(vec![0.0; ids.len() * LEVELS]).strides(&[LEVELS as isize, 1]);
+            SolverArray::from(vec![0.0; ids.len() * LEVELS]).strides(&[LEVELS as isize, 1]);
         let columns = vec![-7.0; nproma * LEVELS * ids.len().div_ceil(nproma)];
         let fields = [
             (field("ours", &plain).allocate()?, &plain),
@@ -86,7 +86,7 @@ fn every_copy_of_an_id_gets_its_value_in_any_layout() {
             .0
             .rebind([columns])?
             .pop()
-            .and_then(HostArray::into_vec::<f64>)
+            .and_then(SolverArray::into_vec::<f64>)
             .unwrap_or_default();
         for (n, held) in columns.into_iter().enumerate() {
             let id = ids.get(n / (nproma * LEVELS) * nproma + n % nproma);

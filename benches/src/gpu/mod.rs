@@ -8,7 +8,7 @@ use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
 use seamline::{
-    Argument, Block, Cuda, DataType, Field, Gpu, Grid, HostArray, Side, Turn, cuda,
+    Argument, Block, Cuda, DataType, Field, Gpu, Grid, Side, SolverArray, Turn, cuda,
     parallel_for_device,
 };
 use seamline_blocks::gpu::Kind;
@@ -78,7 +78,7 @@ fn declare<T: seamline::Element>(
         let buffer =
             block.gpu()?.allocate(Kind::Device, patch.cells.len() * components * size_of::<T>())?;
         // SAFETY: the array holds its buffer.
-        Ok(unsafe { HostArray::from_raw(T::TYPE, buffer.start()) }.owned_by(buffer))
+        Ok(unsafe { SolverArray::from_raw(T::TYPE, buffer.start()) }.owned_by(buffer))
     };
     Ok(field.wrap(grid.patches().iter().map(array).collect::<Result<Vec<_>>>()?)?)
 }

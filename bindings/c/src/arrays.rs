@@ -3,7 +3,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use seamline::{DataType, Grid, HostArray};
+use seamline::{DataType, Grid, SolverArray};
 
 use crate::arguments::{bounded, list, natural, naturals};
 use crate::status::{Failure, Result};
@@ -70,12 +70,12 @@ pub(crate) fn type_code(data_type: DataType) -> seamline_type {
 
 impl seamline_array {
     /// # Safety
-    /// As for [`HostArray::from_raw`].
-    pub(crate) unsafe fn to_host(&self, field_type: DataType) -> Result<HostArray> {
+    /// As for [`SolverArray::from_raw`].
+    pub(crate) unsafe fn to_host(&self, field_type: DataType) -> Result<SolverArray> {
         let (data_type, axes) = (stated_type(self.r#type)?, bounded(self.axes, 6, "axes")?);
         // SAFETY: by the caller's promise.
         let mut array =
-            unsafe { HostArray::from_raw(data_type.unwrap_or(field_type), self.data.cast()) };
+            unsafe { SolverArray::from_raw(data_type.unwrap_or(field_type), self.data.cast()) };
         if axes == 0 && [self.shape, self.strides] != [[0; 6]; 2] {
             return Err(Failure::argument("an array with a shape or strides must set `axes`"));
         }
@@ -95,21 +95,25 @@ impl seamline_array {
 /// One dense array, or none on a rank that holds nothing of `grid`.
 ///
 /// # Safety
-/// As for [`HostArray::from_raw`].
-pub(crate) unsafe fn dense(grid: &Grid, data_type: DataType, data: *mut c_void) -> Vec<HostArray> {
+/// As for [`SolverArray::from_raw`].
+pub(crate) unsafe fn dense(
+    grid: &Grid,
+    data_type: DataType,
+    data: *mut c_void,
+) -> Vec<SolverArray> {
     // SAFETY: by the caller's promise.
-    let array = || unsafe { HostArray::from_raw(data_type, data.cast()) };
+    let array = || unsafe { SolverArray::from_raw(data_type, data.cast()) };
     Vec::from_iter((!grid.patches().is_empty()).then(array))
 }
 
 /// # Safety
-/// `arrays` is null or leads to `count` arrays, each as for [`HostArray::from_raw`].
+/// `arrays` is null or leads to `count` arrays, each as for [`SolverArray::from_raw`].
 pub(crate) unsafe fn described(
     grid: &Grid,
     data_type: DataType,
     count: i64,
     arrays: *const seamline_array,
-) -> Result<Vec<HostArray>> {
+) -> Result<Vec<SolverArray>> {
     // A count that no field on this grid could need is refused before anything is read.
     let limit = 3 * grid.patches().len().max(1);
     // SAFETY: by the caller's promise.

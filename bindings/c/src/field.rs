@@ -3,7 +3,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use seamline::{AnyField, DataType, Grid, HostArray};
+use seamline::{AnyField, DataType, Grid, SolverArray};
 
 use crate::arguments::{item, name_of, natural, required};
 use crate::arrays::{data_type, dense, described, seamline_array, seamline_type};
@@ -19,7 +19,7 @@ unsafe fn make(
     (block, name): (seamline_block, *const c_char),
     grid: Option<&Grid>,
     options: Option<&seamline_field_options>,
-    (data_type, arrays): (DataType, Option<Vec<HostArray>>),
+    (data_type, arrays): (DataType, Option<Vec<SolverArray>>),
     field: Option<&mut seamline_field>,
 ) -> Result<()> {
     // SAFETY: by the caller's promise.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use seamline::{DataType, HostArray, Index, RawArray, Side};
+use seamline::{DataType, Index, RawArray, Side, SolverArray};
 
 use crate::gpu::Gpu;
 
@@ -36,12 +36,12 @@ impl Storage {
 #[derive(FromPyObject)]
 pub struct Lent(String, usize, Vec<usize>, Vec<isize>, Py<PyAny>);
 
-pub fn host_arrays(lent: Vec<Lent>) -> PyResult<Vec<HostArray>> {
+pub fn solver_arrays(lent: Vec<Lent>) -> PyResult<Vec<SolverArray>> {
     let convert = |Lent(name, address, shape, strides, owner)| {
         let first = std::ptr::with_exposed_provenance_mut(address);
         // SAFETY: the package takes all five from one array, which `owner` holds. The library
         // checks the shape, and the package declares a field read-only if its memory is.
-        let array = unsafe { HostArray::from_raw(data_type(&name)?, first) };
+        let array = unsafe { SolverArray::from_raw(data_type(&name)?, first) };
         Ok(array.shape(&shape).strides(&strides).owned_by(owner))
     };
     lent.into_iter().map(convert).collect()

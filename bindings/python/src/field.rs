@@ -4,7 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use seamline::{Alignment, AnyField, Centring, FieldBuilder, Index, Intent, Positive};
 
-use crate::arrays::{Lent, Raw, Storage, data_type, host_arrays};
+use crate::arrays::{Lent, Raw, Storage, data_type, solver_arrays};
 use crate::errors::raise;
 use crate::gpu::side;
 use crate::home_thread::{AtHome, waiting};
@@ -53,7 +53,7 @@ impl FieldOptions {
             field = field.read_only();
         }
         let field = self.groups.iter().fold(field, |field, group| field.group(group));
-        let arrays = self.data.map(host_arrays).transpose()?;
+        let arrays = self.data.map(solver_arrays).transpose()?;
         Field::of(field.build(data_type(&self.dtype)?, arrays))
     }
 }
@@ -171,7 +171,7 @@ impl Field {
     }
 
     fn rebind(&self, arrays: Vec<Lent>) -> PyResult<()> {
-        self.0.get()?.rebind(host_arrays(arrays)?).map(drop).map_err(raise)
+        self.0.get()?.rebind(solver_arrays(arrays)?).map(drop).map_err(raise)
     }
 
     fn slice(&self, axis: usize, start: usize, stop: usize) -> PyResult<Self> {

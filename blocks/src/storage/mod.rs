@@ -20,10 +20,10 @@ use crate::arena::{Arena, Extent, Mapping};
 use crate::element::DataType;
 use crate::error::Result;
 use crate::gpu::{Buffer, Gpu, Kind};
-use crate::host_array::{HostArray, dense_strides};
 use crate::locate::Located;
 use crate::lock;
 use crate::region::{Index, Region};
+use crate::solver_array::{SolverArray, dense_strides};
 
 /// The addresses that a [`Place`] counts from.
 pub type Bases = [AtomicPtr<u8>];
@@ -91,7 +91,7 @@ pub struct Storage {
 enum Memory {
     Arena(Mapping),
     Pool(Buffer),
-    Solver(Mutex<Vec<HostArray>>),
+    Solver(Mutex<Vec<SolverArray>>),
 }
 
 impl Storage {
@@ -147,7 +147,7 @@ impl Storage {
         data_type: DataType,
         extras: [usize; 3],
         located: Vec<Located>,
-        owners: Vec<HostArray>,
+        owners: Vec<SolverArray>,
     ) -> Arc<Self> {
         let place = |(base, &(region, _, strides))| (region, Place { base, offset: 0, strides });
         let arrays = (0..).zip(&located).map(place).collect();
@@ -234,8 +234,8 @@ impl Storage {
     pub(crate) fn rebind(
         &self,
         located: &[Located],
-        owners: Vec<HostArray>,
-    ) -> std::result::Result<Vec<HostArray>, &'static str> {
+        owners: Vec<SolverArray>,
+    ) -> std::result::Result<Vec<SolverArray>, &'static str> {
         let Memory::Solver(held) = &self.memory else {
             return Err(
                 "was allocated by Seamline, and only the solver's own arrays can be rebound",

@@ -7,10 +7,10 @@ use crate::element::{DataType, Element};
 
 /// The solver's memory for one part of one patch, ghosts included.
 ///
-/// Its axes are the grid's and then the field's extra ones. Unless [`HostArray::strides`] says
+/// Its axes are the grid's and then the field's extra ones. Unless [`SolverArray::strides`] says
 /// otherwise it is dense, with `i` running fastest.
 #[derive(Debug)]
-pub struct HostArray {
+pub struct SolverArray {
     pub(crate) data_type: DataType,
     start: *mut u8,
     /// How many values lie from `start` on, where that is known.
@@ -22,9 +22,9 @@ pub struct HostArray {
 }
 
 // SAFETY: the memory belongs to `owner`, which is `Send`, or is vouched for by `from_raw`'s caller.
-unsafe impl Send for HostArray {}
+unsafe impl Send for SolverArray {}
 
-impl<T: Element> From<Vec<T>> for HostArray {
+impl<T: Element> From<Vec<T>> for SolverArray {
     fn from(mut values: Vec<T>) -> Self {
         // SAFETY: the array keeps the vector, and `len` has every access checked against it.
         let array = unsafe { Self::from_raw(T::TYPE, values.as_mut_ptr().cast()) };
@@ -32,7 +32,7 @@ impl<T: Element> From<Vec<T>> for HostArray {
     }
 }
 
-impl HostArray {
+impl SolverArray {
     /// The array whose lowest ghost is at `first`.
     ///
     /// # Safety
