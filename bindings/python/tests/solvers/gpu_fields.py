@@ -108,7 +108,7 @@ def the_host_cannot_reach_the_gpus_side():
         source.view(device="cpu", intent="overwrite")
 
 
-def a_custom_transfer_gets_solver_arrays():
+def a_custom_transfer_gets_host_arrays():
     list(block.steps())
     for patch in target.patches():
         assert np.array_equal(cupy.asarray(patch.valid).get(), 2 * label(patch))
@@ -119,6 +119,6 @@ each(
     loops_and_reductions_are_one_launch_each,
     points_in_blocks_and_global_values,
     the_host_cannot_reach_the_gpus_side,
-    a_custom_transfer_gets_solver_arrays,
+    a_custom_transfer_gets_host_arrays,
 )
 block.finish()
