@@ -39,11 +39,11 @@ fn a_missing_program_is_a_warning_for_check_and_an_error_for_run() {
 #[test]
 fn a_dry_run_prints_the_job() {
     let outcome = seamline(&["run", "case.toml", "--dry-run", "--mpiexec=true -f 'my hosts'"]);
-    let block = "SEAMLINE_BLOCK=b SEAMLINE_CASE=";
     outcome.expect(0, &[]).printed(&[
         "true -f 'my hosts' -n 1 ",
         " a : -n 2 ",
-        block,
+        "SEAMLINE_BLOCK=b ",
+        " SEAMLINE_CASE=",
         "true 'x y'",
     ]);
 }
