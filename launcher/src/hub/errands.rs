@@ -36,15 +36,9 @@ impl Errands {
         notify(&lines, notice::Kind::Order(Order { kind: Some(kind) })).await;
     }
 
-    /// The next chunk of the answer, or its end.
+    /// The next chunk of the answer, or its end. If a rank goes, the director drops the wait.
     async fn answer(&mut self) -> Result<Result<Chunk, Vec<String>>, Status> {
-        let mut fleet = self.shared.fleet.subscribe();
-        let answer = tokio::select! {
-            biased;
-            answer = self.answers.recv() => answer,
-            _ = fleet.wait_for(|fleet| fleet.is_broken) => None,
-        };
-        match answer {
+        match self.answers.recv().await {
             Some(news::Kind::Chunk(chunk)) => Ok(Ok(chunk)),
             Some(news::Kind::Done(Done { refusal, warnings })) if refusal.is_empty() => {
                 Ok(Err(warnings))
