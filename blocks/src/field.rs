@@ -258,8 +258,8 @@ impl AnyField {
         self.open_for(self.usage(side, intent, false))
     }
 
-    /// As [`AnyField::open`], for someone who uses only the `number`th of this rank's arrays. Every
-    /// read of the solver's device arrays on the host fetches them anew, and this fetches just one.
+    /// As [`AnyField::open`], for someone who uses only the `number`th of this rank's arrays.
+    /// A read on the host then looks for the solver's writes in that array alone.
     pub fn open_array(&self, side: Side, intent: Intent, number: usize) -> Result<()> {
         assert!(number < self.array_count());
         let array = Some(self.array(number / self.parts(), number % self.parts()));
@@ -289,7 +289,7 @@ impl AnyField {
 
     fn borrow(&self, usage: Use) -> Result<Loan> {
         let by_mover = usage.by_mover;
-        self.storage.lend(usage)?.ok_or_else(|| {
+        self.storage.lend(usage, &self.header.name)?.ok_or_else(|| {
             self.header.error(match by_mover {
                 true => "is still held by a `read()` or `write()`: drop it before the exchange",
                 false => "is already held by a `read()`, a `write()` or another argument, and one of the two would write",

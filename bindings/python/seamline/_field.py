@@ -144,10 +144,7 @@ class Field:
         return self._native.time_stamp()
 
     def mark_written(self) -> None:
-        """Tells of a write through the solver's own array, or a view of its own side that it kept.
-
-        That is for `time_stamp`, and for the host's mirror of a field on the GPU.
-        """
+        """Tells of a write through the solver's own array or a kept view, for `time_stamp`."""
         self._note_use()
 
     def rebind(self, data: object) -> None:

@@ -70,11 +70,12 @@ impl Storage {
 
     /// The loan, with its side brought up to date, unless one that is out excludes it.
     #[inline]
-    pub(crate) fn lend(self: &Arc<Self>, usage: Use) -> Result<Option<Loan>> {
+    pub(crate) fn lend(self: &Arc<Self>, usage: Use, name: &str) -> Result<Option<Loan>> {
         let mut uses = lock(&self.uses);
         if uses.iter().any(|other| usage.excludes(other)) {
             return Ok(None);
         } else if let Some(twin) = &self.twin {
+            twin.name.get_or_init(|| name.into());
             twin.open(self, &usage, uses.iter().any(|other| other.side == Side::Host))?;
         }
         uses.push(usage.clone());

@@ -50,9 +50,27 @@ def a_copy_happens_only_to_a_stale_side():
     kept = cupy.asarray(u.patches()[0].valid)
     u.patches(device="cpu", intent="read")
     kept[...] = 7
-    u.mark_written()
     u.patches(device="cpu", intent="read")
     assert (host.min(), copies()) == (7, (2, 3))
+
+
+def no_write_through_a_kept_view_is_lost_in_silence():
+    u = block.field("u", block.points(np.arange(5000) + 5000 * block.rank))
+    kept = cupy.asarray(u.array)
+    for total in (1, 2):
+        u.view(device="cpu", intent="read")
+        kept += 1
+        host = u.view(device="cpu")
+        host[0] = 100
+        assert (u.min(), u.max()) == (total, 100)
+    host += 1
+    with raises(Error, "field u: was written on the host through a view that was kept"):
+        u.view(device="cpu")
+    u.view(device="cpu")[0] = 7
+    kept[4321] = -1
+    with raises(Error, "field u: was written on the GPU while the host had it"):
+        u.mark_written()
+    u.view(intent="overwrite")
 
 
 def loops_and_reductions_are_one_launch_each():
@@ -116,6 +134,7 @@ def a_custom_transfer_gets_host_arrays():
 
 each(
     a_copy_happens_only_to_a_stale_side,
+    no_write_through_a_kept_view_is_lost_in_silence,
     loops_and_reductions_are_one_launch_each,
     points_in_blocks_and_global_values,
     the_host_cannot_reach_the_gpus_side,

@@ -97,12 +97,12 @@ static void only_a_stale_side_is_copied(void *stream) {
     CHECK(views[0].data == windows(memory)->data && views[0].strides[0] == NJ && copied(1, 1));
     CHECK(patch_holds(mine, 0, 1, 0));
     own_add(stream, memory, memory, COUNT, 5, 50);
-    CHECK(patch_holds(mine, 2, 1, 5) && copied(0, 2));
+    CHECK(patch_holds(mine, 2, 1, 5) && copied(0, 1));
     seamline_view_patches(mine, SEAMLINE_F64, SEAMLINE_READ, PATCHES, views);
     for (int n = 0; n < PATCHES; n++) {
         EACH(views[n]) CHECK(SEAMLINE_AT(double, views[n], i, j, 0, 0) == i + 100 * j + 5);
     }
-    CHECK(copied(0, 1));
+    CHECK(copied(0, 0));
 }
 
 static seamline_status twice(void *unused, const seamline_view *values, const seamline_view *target) {

@@ -51,7 +51,7 @@ static void solve(seamline::Block &block) {
         for (const auto at : patch.valid()) patch[at] = at[0] + 100 * at[1];
     }
     CHECK(own.read(Side::device)[0].data() == windows(grid, now)[0].raw().data);
-    CHECK(holds(own, 1, 0) && block.gpu_counts().uploads == 1 && block.gpu_counts().downloads == 1);
+    CHECK(holds(own, 1, 0) && block.gpu_counts().uploads == 1 && block.gpu_counts().downloads == 0);
 
     for (const auto step : block.steps()) {
         const auto w = step.window;
