@@ -327,24 +327,29 @@ fn loops_and_reductions_are_one_launch_and_match_the_cpu_on_any_ranks() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_kernel_that_strays_fails_the_run_by_name() {
+fn a_kernel_that_strays_or_races_fails_the_run_by_name() {
     solver(|block| {
-        let u = block
-            .field("u", &block.grid([8, 8]).build()?)
-            .on(Side::Device)
-            .ghosts(1)
-            .allocate::<f64>()?;
+        let grid = block.grid([8, 8]).build()?;
+        let u = block.field("u", &grid).on(Side::Device).ghosts(1).components(2);
+        let u = u.allocate::<f64>()?;
         block.start()?;
-        parallel_for_device(
-            cuda! {"if (i == 7 && j == 3) u(i + 2, j) = 1;"},
-            &[Argument::write("u", &u)],
-        )?;
+        let run = |body: Cuda<'_>| parallel_for_device(body, &[Argument::write("u", &u)]);
+        // Neither a ghost nor a colour that is only read is a race.
+        run(cuda! {"u(i, j, 0) = 1; if (i == 0) u(i - 1, j, 0) = 2;"})?;
+        run(cuda! {"if (i % 2 == 0) u(i, j, 0) += u.any(i - 1, j, 0);"})?;
+        assert_eq!(u.sum()?, 8.0 * 13.0);
+        let text = format!("if (i == 7 && j == 3) u{} = 1;", block.param::<String>("at")?);
+        run(Cuda { text: &text, ..cuda! {""} })?;
         run_out(block)
     });
-    job(&case(1, &["a"], ""), &[1]).fails_with(&[
-        "the kernel at tests/jobs/gpu.rs:",
-        "outside the patch and ghosts of u, at the index [9, 3, 0]",
-    ]);
+    for (at, words) in [
+        ("(i + 2, j, 0)", "outside the patch and ghosts of u, at the index [9, 3, 0]"),
+        ("(i, j, 2)", "a component that u lacks, at the index [7, 3, 0]"),
+        ("(i - 1, j, 0)", "a value of u that another thread may be writing"),
+    ] {
+        job(&format!("{}blocks.a.params.at = '{at}'", case(1, &["a"], "")), &[1])
+            .fails_with(&["the kernel at tests/jobs/gpu.rs:", words]);
+    }
 }
 
 #[test]

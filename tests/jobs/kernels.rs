@@ -43,8 +43,14 @@ fn loops_compile_and_errors_point_at_the_users_line() {
             Argument::value("n", 3),
             Argument::option("RATE", -0.1),
             Argument::option("ON", true),
+            Argument::option("LEAST", i64::MIN),
         ];
         check_kernel(cuda! {"static_assert(RATE == -0.1 && ON); v(i, j, 1) = n;"}, &arguments)?;
+        let options = cuda! {"#if !ON || LEAST != -9223372036854775807 - 1
+            #error
+            #endif
+            v.any(i, int64_t(j), 0) = n < M_PI ? INFINITY : NAN;"};
+        check_kernel(options, &arguments)?;
         let h = block.field("h", &grid).allocate::<f64>()?;
         let flux = Argument::Prelude(cuda! {include_str!("../../examples/cubed-sphere/flux.cu")});
         check_kernel(
@@ -60,6 +66,7 @@ fn loops_compile_and_errors_point_at_the_users_line() {
             check(body, &arguments),
             &format!("{}({}): error: identifier \"w\" is undefined", file!(), body.line + 1),
         );
+        refused(check(cuda! {"v(i + 0.5, j, 0) = 1;"}, &arguments), "an index is an integer");
         refused(check(cuda! {"v(i, j) = 1;"}, &arguments), "one index for each axis");
         refused(
             check(cuda! {"v(i, j, 0) = 1;"}, &[Argument::read("v", &u)]),

@@ -119,7 +119,8 @@ impl Hash for Argument<'_> {
         (std::mem::discriminant(self), self.name()).hash(state);
         match self {
             Self::Field(_, field, intent) => {
-                (field.form(), field.header().centring, *intent == Intent::Read).hash(state)
+                let header = field.header();
+                (field.form(), header.centring, header.ghosts, *intent == Intent::Read).hash(state)
             }
             Self::Value(_, number) => std::mem::discriminant(number).hash(state),
             Self::Option(_, number) => (std::mem::discriminant(number), number.bits()).hash(state),

@@ -3,6 +3,16 @@
 #define SEAMLINE_BLOCKS
 #endif
 
+// NVRTC has no headers, so these stand in for the most used parts of math.h and stdint.h.
+#define M_PI 3.14159265358979323846
+#define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
+typedef long long int64_t;
+typedef unsigned long long uint64_t;
+typedef int int32_t;
+typedef unsigned uint32_t;
+typedef unsigned char uint8_t;
+
 namespace seamline {
 
 // Some items of one tile, in the order of their indices.
@@ -41,9 +51,16 @@ __forceinline__ void each_item(const Task& task, Body body) {
     }
 }
 
+template <class Index>
+__forceinline__ int whole(Index index) {
+    static_assert(!Same<Index, double>::value && !Same<Index, float>::value, "an index is an integer");
+    return index;
+}
+
 // One array of a field, by the grid's own indices and then those of EXTRAS extra axes.
-// With HAS_OWN, it holds every item that the loop visits.
-template <class T, bool WRITES, bool HAS_OWN, class Offset, int DIM, int EXTRAS, int E0, int E1, int E2>
+// With HAS_OWN, it holds every item that the loop visits. With MAY_RACE, other threads write all
+// but its own item and the G0, G1 and G2 layers of ghosts.
+template <class T, bool WRITES, bool HAS_OWN, bool MAY_RACE, class Offset, int DIM, int EXTRAS, int E0, int E1, int E2, int G0, int G1, int G2>
 class Field {
     T* first;
     Offset strides[6];
@@ -52,28 +69,42 @@ class Field {
     int4* fault;
     int code;
 
+    template <bool CHECKS_RACE>
     __forceinline__ decltype(auto) value(const int (&at)[6]) const {
-        constexpr unsigned extras[3] = {E0, E1, E2};
+        constexpr unsigned extras[3] = {E0, E1, E2}, ghosts[3] = {G0, G1, G2};
         Offset offset = 0;
-        bool strays = false;
+        bool is_outside = false, lacks_component = false, is_other = false, is_valid = true;
 #pragma unroll
         for (int n = 0; n < DIM; n++) {
             // The compiler sees which indices are the item's own, and drops their checks.
-            strays |= !(HAS_OWN && at[n] == own[n]) && unsigned(at[n] - lo[n]) >= extents[n];
+            is_outside |= !(HAS_OWN && at[n] == own[n]) && unsigned(at[n] - lo[n]) >= extents[n];
+            is_other |= at[n] != own[n];
+            is_valid &= at[n] - lo[n] - ghosts[n] < extents[n] - 2 * ghosts[n];
             offset += (at[n] - lo[n]) * strides[n];
         }
 #pragma unroll
         for (int n = 0; n < EXTRAS; n++) {
-            strays |= unsigned(at[3 + n]) >= extras[n];
+            lacks_component |= unsigned(at[3 + n]) >= extras[n];
             offset += at[3 + n] * strides[3 + n];
         }
-        if (strays) *fault = make_int4(code, at[0], at[1], at[2]);
+        const bool strays = is_outside || lacks_component || (CHECKS_RACE && is_other && is_valid);
+        if (strays) *fault = make_int4(code + (is_outside ? 0 : lacks_component ? 1 : 2), at[0], at[1], at[2]);
         T* const place = first + (strays ? 0 : offset);
         if constexpr (WRITES) {
             return *place;
         } else {
             return T(__ldg(place));
         }
+    }
+
+    template <bool CHECKS_RACE, class... Indices>
+    __forceinline__ decltype(auto) item(Indices... indices) const {
+        static_assert(sizeof...(indices) == DIM + EXTRAS, "a field takes one index for each axis of its grid, and then one for each extra axis");
+        const int given[] = {whole(indices)..., 0};
+        int at[6] = {};
+#pragma unroll
+        for (int n = 0; n < (int)sizeof...(indices); n++) at[n < DIM ? n : (3 + n - DIM) % 6] = given[n];
+        return value<CHECKS_RACE>(at);
     }
 
 public:
@@ -94,17 +125,20 @@ public:
 
     template <class... Indices>
     __forceinline__ decltype(auto) operator()(Indices... indices) const {
-        static_assert(sizeof...(indices) == DIM + EXTRAS, "a field takes one index for each axis of its grid, and then one for each extra axis");
-        const int given[] = {int(indices)..., 0};
-        int at[6] = {};
-#pragma unroll
-        for (int n = 0; n < (int)sizeof...(indices); n++) at[n < DIM ? n : (3 + n - DIM) % 6] = given[n];
-        return value(at);
+        return item<MAY_RACE>(indices...);
+    }
+
+    // The same, for a body that keeps its threads from racing.
+    template <class... Indices>
+    __forceinline__ decltype(auto) any(Indices... indices) const {
+        return item<false>(indices...);
     }
 
     // The value at an index, with its extra axes taken as one, whatever the number of axes.
-    __forceinline__ decltype(auto) flat(int i, int j, int k, int component) const {
-        return value({i, j, k, component % E0, component / E0 % E1, component / E0 / E1});
+    template <class I, class J, class K, class C>
+    __forceinline__ decltype(auto) flat(I i, J j, K k, C component) const {
+        const int c = whole(component);
+        return value<MAY_RACE>({whole(i), whole(j), whole(k), c % E0, c / E0 % E1, c / E0 / E1});
     }
 };
 

@@ -11,6 +11,8 @@ use crate::storage::Intent;
 
 const FRAME: &str = include_str!("loops.cu");
 const SUM_WORDS: usize = size_of::<ExactSum>() / 8;
+/// The ways in which an access can be wrong.
+const FAULTS: usize = 3;
 /// What every body knows unasked.
 const GIVEN: [&str; 6] = ["i", "j", "k", "zone", "patch", "part"];
 
@@ -60,15 +62,32 @@ fn check_names(arguments: &[Argument<'_>]) -> Result<()> {
     Ok(())
 }
 
-/// The source, and the words for a stray access of each argument.
+/// The words for each argument's faults, in the order of their codes in the frame.
+fn faults(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Vec<String> {
+    let of = |argument: &Argument<'_>| {
+        let name = argument.name().unwrap_or_default();
+        let faults: [_; FAULTS] = [
+            format!("reached outside the patch and ghosts of {name}"),
+            format!("asked for a component that {name} lacks"),
+            format!(
+                "used a value of {name} that another thread may be writing (write to a second \
+                 field, or use `{name}.any(…)` if no two threads meet)"
+            ),
+        ];
+        faults.map(|fault| format!("the kernel at {}:{} {fault}", body.file, body.line))
+    };
+    arguments.iter().flat_map(of).collect()
+}
+
+/// The source, and the words for its faults.
 pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(String, Vec<String>)> {
     check_names(arguments)?;
     let sums = arguments.iter().filter(|argument| matches!(argument, Argument::Sum(_))).count();
     let (mut next_sum, mut words) = (0, sums * SUM_WORDS);
     let [mut options, mut preludes, mut parameters, mut passed, mut before, mut warps, mut block] =
         [const { String::new() }; 7];
-    let (leader, mut visits) =
-        (Argument::fields(arguments).next().map(|field| field.header().centring), String::new());
+    let [mut visits, mut unset] = [const { String::new() }; 2];
+    let leader = Argument::fields(arguments).next().map(|field| field.header().centring);
     for (n, argument) in arguments.iter().enumerate() {
         let (name, word) = (argument.name().unwrap_or_default(), format!("_all.words[{n}]"));
         let mut reduction = |kind: &str, word: usize| {
@@ -91,9 +110,13 @@ pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(Strin
                         return Err(Error::Gpu(format!("the option {name} must be finite")));
                     }
                     Number::Real(x) => format!("{x:e}"),
-                    whole => format!("({})0x{:x}ull", whole.type_name(), whole.bits()),
+                    // The least integer has no literal.
+                    Number::Integer(n) if n < 0 => format!("~{}LL", !n),
+                    Number::Integer(n) => format!("{n}LL"),
+                    Number::Flag(flag) => flag.to_string(),
                 };
-                options += &format!("constexpr {} {name} = {value};\n", number.type_name());
+                options += &format!("#define {name} ({value})\n");
+                unset += &format!("#undef {name}\n");
                 continue;
             }
             Argument::Value(_, Number::Real(_)) => {
@@ -117,16 +140,18 @@ pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(Strin
                     (intent != Intent::Read, if is_compact { "int" } else { "long long" });
                 let has_own =
                     [Some(field.header().centring), Some(Centring::Cell)].contains(&leader);
+                let may_race = writes && Some(field.header().centring) == leader;
+                let [g0, g1, g2] = field.header().ghosts;
                 visits += &format!("_{n}.visit(_i, _j, _k);\n");
                 let [starts, axes] = [starts, axes].map(|[a, b, c]| format!("{{{a}, {b}, {c}}}"));
                 (
                     format!(
-                        "seamline::Field<{}, {writes}, {has_own}, {offset}, {dim}, {extras}, {e0}, {e1}, {e2}>",
+                        "seamline::Field<{}, {writes}, {has_own}, {may_race}, {offset}, {dim}, {extras}, {e0}, {e1}, {e2}, {g0}, {g1}, {g2}>",
                         data_type.cuda_name()
                     ),
                     format!(
                         "((const seamline::Array*){word} + _task.patch * {stored} + {first} + _task.part, {starts}, {axes}, _all.frame.fault, _all.frame.kernel << 8 | {})",
-                        n + 1
+                        FAULTS * n + 1
                     ),
                 )
             }
@@ -157,7 +182,7 @@ pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(Strin
     let text = format!(
         "{FRAME}{options}{preludes}#line 1 \"(the arguments of the kernel)\"
         __forceinline__ void seamline_body({given}{parameters}) {{\n{}}}
-        #line 1 \"(the launch of the kernel)\"
+        {unset}#line 1 \"(the launch of the kernel)\"
         struct seamline_all {{ seamline::Frame frame; long long words[{}]; }};
         static_assert(sizeof(seamline::Frame) == 8 * {FRAME_WORDS});
         extern \"C\" __global__ void __launch_bounds__(seamline::THREADS SEAMLINE_BLOCKS) run(const seamline_all _all) {{
@@ -171,13 +196,5 @@ pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(Strin
         body.placed(),
         arguments.len(),
     );
-    let access = |argument: &Argument<'_>| {
-        format!(
-            "the kernel at {}:{} reached outside the patch and ghosts of {}",
-            body.file,
-            body.line,
-            argument.name().unwrap_or_default()
-        )
-    };
-    Ok((Gpu::source(&[], &text), arguments.iter().map(access).collect()))
+    Ok((Gpu::source(&[], &text), faults(body, arguments)))
 }

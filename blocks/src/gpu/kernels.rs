@@ -51,7 +51,7 @@ impl Table {
 #[derive(Default)]
 struct Loaded {
     functions: HashMap<u64, Function>,
-    /// For each, what to call an access of each of its arguments.
+    /// For each, the words for the faults that it can report.
     accesses: Vec<Vec<String>>,
 }
 
@@ -93,7 +93,7 @@ impl Gpu {
         self.known_or(key, || Ok((self.load(&source())?, Vec::new())))
     }
 
-    /// Likewise for a user's loop, which also has words for a stray access of each argument.
+    /// Likewise for a user's loop, which also has words for its faults.
     /// A light one is quickest with so few registers that the most blocks run at once.
     pub(crate) fn loop_function(
         &self,
@@ -216,6 +216,6 @@ impl Gpu {
         let loaded = lock(&self.kernels.loaded);
         let access = loaded.accesses.get(code >> 8).and_then(|all| all.get((code & 255) - 1));
         let access = access.map_or("a kernel reached outside a field", String::as_str);
-        Error::Gpu(format!("{access}, at the index {index:?} or in a component there"))
+        Error::Gpu(format!("{access}, at the index {index:?}"))
     }
 }
