@@ -51,11 +51,17 @@ fn loops_compile_and_errors_point_at_the_users_line() {
             #endif
             v.any(i, int64_t(j), 0) = n < M_PI ? INFINITY : NAN;"};
         check_kernel(options, &arguments)?;
-        let h = block.field("h", &grid).allocate::<f64>()?;
+        let h = block.field("h", &grid).ghosts(2).allocate::<f64>()?;
+        let stream = block.field("stream", &grid).allocate::<f64>()?;
         let flux = Argument::Prelude(cuda! {include_str!("../../examples/cubed-sphere/flux.cu")});
         check_kernel(
-            cuda! {"inflow(h, h, i, j);"},
-            &[Argument::read("h", &h), Argument::option("CELLS", 4), flux],
+            cuda! {"inflow(h, stream, i, j);"},
+            &[
+                Argument::read("h", &h),
+                Argument::read("stream", &stream),
+                Argument::option("CELLS", 4),
+                flux,
+            ],
         )?;
         let body = cuda! {"v(i, j, 0) = 1;
         v(i, j, 1) = w;"};

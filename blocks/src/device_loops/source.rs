@@ -141,7 +141,8 @@ pub(super) fn write(body: Cuda<'_>, arguments: &[Argument<'_>]) -> Result<(Strin
                 let has_own =
                     [Some(field.header().centring), Some(Centring::Cell)].contains(&leader);
                 let may_race = writes && Some(field.header().centring) == leader;
-                let [g0, g1, g2] = field.header().ghosts;
+                // Fields that are only read keep one type, for the functions of a prelude.
+                let [g0, g1, g2] = if may_race { field.header().ghosts } else { [0; 3] };
                 visits += &format!("_{n}.visit(_i, _j, _k);\n");
                 let [starts, axes] = [starts, axes].map(|[a, b, c]| format!("{{{a}, {b}, {c}}}"));
                 (
