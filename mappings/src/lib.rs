@@ -21,6 +21,7 @@ mod resample;
 mod seams;
 mod segments;
 mod skin;
+pub mod stencils;
 mod sweep;
 mod turn;
 mod units;
