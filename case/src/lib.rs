@@ -15,6 +15,7 @@ mod schema;
 mod source;
 pub mod status;
 mod syntax;
+mod timeline;
 
 pub use case::{BLOCK_VAR, CASE_VAR, Case, SET_VAR};
 pub use error::{CaseError, nearest};
@@ -22,3 +23,4 @@ pub use model::*;
 pub use schedule::{Cycle, Schedule, Tick};
 #[cfg(feature = "schema")]
 pub use schema::schema;
+pub use timeline::Timeline;

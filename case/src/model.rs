@@ -38,9 +38,9 @@ pub struct Run {
 }
 
 impl Run {
-    /// The time at which `windows` windows are over.
+    /// The time at which `windows` windows are over, unless their length is steered.
     pub fn time_after(&self, windows: u64) -> f64 {
-        self.start + windows as f64 * self.window
+        crate::Timeline::of(self).time_after(windows)
     }
 }
 

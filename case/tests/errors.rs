@@ -62,7 +62,7 @@ fn times() {
 #[test]
 fn blocks() {
     let with = |keys: &str| load(&format!("{BASE}{keys}"));
-    for name in ["a.b", "../up", "", "-n", "two words"] {
+    for name in ["a.b", "../up", "", "-n", "two words", "run"] {
         refused(with(&format!("[blocks.'{name}']\ncommand = ['x']")), &["this name", ":13:9]"]);
     }
     refused(with("[blocks.A]\ncommand = ['x']"), &["differ only in case"]);

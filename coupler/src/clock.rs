@@ -1,7 +1,7 @@
-//! Simulated time. A window opens at `start + n * window`, never at a running sum, so the count of
-//! windows and of steps in each is exact however long the run.
+//! A block's place in simulated time: the windows that are over, and the steps within the next.
+//! Only those steps are summed, so the count of steps in each window is exact however long the run.
 
-use seamline_case::Run;
+use seamline_case::{Run, Timeline};
 
 use crate::error::{Error, Result};
 
@@ -11,8 +11,10 @@ const SLACK: f64 = 1e-6;
 /// Where a block stands in time.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clock {
-    start: f64,
+    timeline: Timeline,
+    /// The length of this window.
     pub window: f64,
+    /// Those of the timeline, or fewer in a run that was stopped.
     windows: u64,
     /// The number of windows that are over.
     pub done: u64,
@@ -21,8 +23,23 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
-    pub fn new(&Run { start, window, windows, .. }: &Run) -> Self {
-        Self { start, window, windows, done: 0, elapsed: (0.0, 0.0) }
+    pub fn new(run: &Run) -> Self {
+        Self::at(Timeline::of(run), 0)
+    }
+
+    fn at(timeline: Timeline, done: u64) -> Self {
+        let (window, windows) = (timeline.window(), timeline.windows());
+        Self { timeline, window, windows, done, elapsed: (0.0, 0.0) }
+    }
+
+    /// With windows of another length from here on. It stands between two windows.
+    pub fn with_window(&self, window: f64) -> Result<Self> {
+        Ok(Self::at(self.timeline.with_window(self.done, window).map_err(Error::new)?, self.done))
+    }
+
+    /// The windows of the whole run.
+    pub fn windows(&self) -> u64 {
+        self.windows
     }
 
     pub fn is_running(&self) -> bool {
@@ -34,9 +51,9 @@ impl Clock {
         self.windows = self.done;
     }
 
-    /// The time at which `windows` windows are over.
+    /// The time at which `windows` windows are over, for a boundary since their length last changed.
     pub fn time_after(&self, windows: u64) -> f64 {
-        self.start + windows as f64 * self.window
+        self.timeline.time_after(windows)
     }
 
     pub fn time(&self) -> f64 {

@@ -17,7 +17,7 @@ use crate::mover::{Flow, Traffic};
 use crate::net::Net;
 use crate::params::Params;
 use crate::registry::Registry;
-use crate::steering::{Passage, Steering};
+use crate::steering::Steering;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum State {
@@ -151,14 +151,10 @@ impl Session {
     /// of the other, so that is where the whole job can stand still.
     #[inline]
     fn cross(&self, links: &mut Links) -> Result<()> {
-        let (net, mut clock, mut steering) =
-            (&self.net, self.clock.get(), self.steering.borrow_mut());
-        if let Some(steering) = &mut *steering
-            && steering.pass(self, clock.done)? == Passage::Stops
-        {
-            clock.end_here();
-            self.clock.set(clock);
-        }
+        let (net, mut steering) = (&self.net, self.steering.borrow_mut());
+        steering.iter_mut().try_for_each(|steering| steering.pass(self))?;
+        // A command may have ended the run there, or changed the length of its windows.
+        let clock = self.clock.get();
         if !clock.is_running() {
             net.page.set_stage(Stage::Over);
             return steering.iter_mut().try_for_each(|steering| steering.end(net));
@@ -219,7 +215,7 @@ impl Session {
         let (net, clock) = (&self.net, self.clock.get());
         self.check_open()?;
         if clock.is_running() || std::thread::panicking() {
-            let (name, windows) = (net.name(), net.case.run.windows);
+            let (name, windows) = (net.name(), clock.windows());
             let why = match self.has_started() {
                 true => "its time loop must run until `running` is false",
                 false => "it never called `start` or `steps`",

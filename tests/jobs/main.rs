@@ -26,6 +26,7 @@ mod resolutions;
 mod slips;
 mod steady;
 mod steered_fields;
+mod steered_window;
 mod steering;
 mod steering_commands;
 mod stuck;

@@ -56,6 +56,10 @@ fn check_name(name: &At<String>, earlier: &[Block], source: &Source) -> Result<(
         );
         return Err(source.error("a block cannot have this name", &name.span(), "here").help(help));
     }
+    if **name == "run" {
+        let error = source.error("a block cannot have this name", &name.span(), "here");
+        return Err(error.help("in steering, `run` is the run itself, as in run.window"));
+    }
     match earlier.iter().find(|block| block.name.eq_ignore_ascii_case(name)) {
         Some(twin) => Err(source
             .error(

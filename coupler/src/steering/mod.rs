@@ -11,6 +11,7 @@ mod reports;
 mod request;
 mod selection;
 mod values;
+mod window;
 
 use std::time::{Duration, Instant};
 
@@ -38,13 +39,6 @@ pub(crate) struct Steering {
     orders: Orders,
 }
 
-/// What the run does after a boundary.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Passage {
-    GoesOn,
-    Stops,
-}
-
 impl Steering {
     /// The agent, on the first rank of a block.
     fn first(&self, net: &Net) -> Option<&Agent> {
@@ -63,36 +57,38 @@ impl Steering {
         Ok(())
     }
 
-    /// Passes the boundary after so many windows.
+    /// Passes the boundary at which the session's clock stands. A command may change that clock.
     #[inline]
-    pub fn pass(&mut self, session: &Session, boundary: u64) -> Result<Passage> {
-        let net = &session.net;
+    pub fn pass(&mut self, session: &Session) -> Result<()> {
+        let (net, boundary) = (&session.net, session.clock.get().done);
         self.leash.pass(net, boundary)?;
-        let passage = match net.page.gate().arrive(boundary) {
-            true => Passage::GoesOn,
-            false => self.stand(session, boundary)?,
-        };
+        if !net.page.gate().arrive(boundary) {
+            self.stand(session, boundary)?;
+        }
         let mut readings = net.meter.readings();
         readings.window = boundary + 1;
         if readings.now >= self.ledger.due {
             self.ledger.publish(net, &mut readings, self.agent.as_ref());
         }
-        Ok(passage)
+        Ok(())
     }
 
     #[cold]
-    fn stand(&mut self, session: &Session, boundary: u64) -> Result<Passage> {
+    fn stand(&mut self, session: &Session, boundary: u64) -> Result<()> {
         let (net, since) = (&session.net, Instant::now());
         net.page.set_hold(Some(Hold::Gate));
         self.ledger.publish(net, &mut net.meter.readings(), self.agent.as_ref());
         let mut was_still = false;
-        let passage = loop {
+        loop {
             let sight = net.page.gate().look();
             was_still |= sight.setting.is_still;
             if sight.setting.stops {
-                break Passage::Stops;
+                let mut clock = session.clock.get();
+                clock.end_here();
+                session.clock.set(clock);
+                break;
             } else if sight.setting.limit.is_none_or(|limit| boundary < limit) {
-                break Passage::GoesOn;
+                break;
             } else if sight.orders != self.orders.done {
                 let first = self.agent.as_mut().filter(|_| net.home.rank.0 == 0);
                 self.orders.carry_out(session, first, boundary)?;
@@ -102,11 +98,11 @@ impl Steering {
                 let nap = if sight.setting.is_still { long } else { short.min(since.elapsed()) };
                 net.page.gate().sleep(&sight, nap);
             }
-        };
+        }
         net.page.set_hold(None);
         // Every job stands at the first boundary until the hub has seen all of it there.
         net.meter.mark(if boundary > 0 || was_still { Doing::Paused } else { Doing::Waiting });
-        Ok(passage)
+        Ok(())
     }
 
     /// Says that the last boundary has been passed.

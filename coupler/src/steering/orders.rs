@@ -15,6 +15,7 @@ use super::agent::Agent;
 use super::numbering::Numbering;
 use super::request::{Refusal, Request};
 use super::selection::Selection;
+use super::window;
 use crate::error::{Error, Result};
 use crate::net::Scope;
 use crate::params::Usage;
@@ -80,6 +81,7 @@ impl Orders {
             order::Kind::Apply(command) => {
                 self.apply(session, &command, first.as_deref_mut()).map(|()| Vec::new())
             }
+            order::Kind::Window(length) => Ok(window::change(session, length)?),
             order::Kind::Read(asked) => {
                 self.read(session, asked, first.as_deref()).map(|()| Vec::new())
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
-use seamline_case::{Case, LinkId, Param};
+use seamline_case::{Case, LinkId, Param, Timeline};
 use seamline_proto::host_name;
 use seamline_proto::job::Declared;
 use seamline_proto::v1::{self, Activity, Addresses, Reported, State, Status, Times, Update};
@@ -41,6 +41,7 @@ pub struct BlockFacts {
 
 pub struct Board {
     pub state: State,
+    pub timeline: Timeline,
     pub pause_until: Option<Instant>,
     pub step_until: Option<u64>,
     pub stopped_at: Option<u64>,
@@ -65,6 +66,7 @@ impl Board {
         };
         Self {
             state: State::Starting,
+            timeline: Timeline::of(&case.run),
             pause_until: None,
             step_until: None,
             stopped_at: None,
@@ -186,6 +188,10 @@ impl Shared {
         self.board().ending.as_ref().map(|ending| console::truncate_str(ending, 1000, "…").into())
     }
 
+    pub fn timeline(&self) -> Timeline {
+        self.board().timeline
+    }
+
     /// The windows that every rank has behind it.
     pub fn window(&self) -> u64 {
         let (board, fleet) = (self.board(), self.fleet.borrow());
@@ -210,16 +216,17 @@ impl Shared {
         Status {
             state: if is_adrift { State::Running } else { board.state }.into(),
             window,
-            windows: case.run.windows,
-            time: case.run.time_after(window),
-            end: case.run.time_after(case.run.windows),
+            windows: board.timeline.windows(),
+            window_length: board.timeline.window(),
+            time: board.timeline.time_after(window),
+            end: board.timeline.end(),
             case_file: case.path().file_name().unwrap_or_default().to_string_lossy().into(),
             host: host_name(),
             started_at: board.started_at,
             elapsed_seconds: board.started.elapsed().as_secs_f64(),
             seconds_left: board
                 .pace
-                .seconds_for(case.run.windows.saturating_sub(window))
+                .seconds_for(board.timeline.windows().saturating_sub(window))
                 .filter(|_| !board.state.is_final() && !is_stalled),
             pause_seconds_left: board
                 .pause_until

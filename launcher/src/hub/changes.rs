@@ -2,7 +2,7 @@
 //! holding the job: names, types and limits. Regions and shapes are for the blocks to check.
 
 use prost::Message;
-use seamline_case::{Param, limits, nearest};
+use seamline_case::{Param, Timeline, limits, nearest};
 use seamline_proto::v1::command::Then;
 use seamline_proto::v1::{Command, Field, PauseRequest, Selection, StepRequest, Value};
 use tonic::Status;
@@ -87,6 +87,20 @@ fn conform(given: &Param, new: Param) -> Result<Param, String> {
     })
 }
 
+/// What a checked command makes of the run's times, once `window` windows are over.
+pub fn timeline_after(
+    command: &Command,
+    timeline: Timeline,
+    window: u64,
+) -> Result<Timeline, Status> {
+    match command.params.get(Timeline::WINDOW).and_then(Value::to_param) {
+        Some(Param::Float(length)) => {
+            timeline.with_window(window, length).map_err(Status::invalid_argument)
+        }
+        _ => Ok(timeline),
+    }
+}
+
 impl Shared {
     pub fn block_named(&self, name: &str) -> Result<usize, Status> {
         let blocks = &self.case.blocks;
@@ -123,21 +137,44 @@ impl Shared {
         found.ok_or_else(|| unknown(format!("block {block_name} has no field"), name, names))
     }
 
+    /// The value that the case gives to a name that can be set.
+    fn given(&self, full_name: &str) -> Result<Param, Status> {
+        let seamline_case::Case { run, alone, blocks, .. } = &self.case;
+        if full_name == Timeline::WINDOW {
+            let replays = alone.as_ref().is_some_and(|alone| alone.recording.is_some());
+            let does = match (run.record.is_some(), replays) {
+                (false, false) => return Ok(Param::Float(run.window)),
+                (true, _) => "records its links",
+                (_, true) => "takes its inputs from a recording",
+            };
+            return Err(Status::failed_precondition(format!(
+                "{full_name} cannot change: this run {does}, and a recording has windows of one length"
+            )));
+        } else if full_name.starts_with("run.") {
+            return Err(Status::not_found(format!(
+                "{} cannot be steered: of the run itself, only {} can",
+                quoted(full_name),
+                Timeline::WINDOW
+            )));
+        }
+        let (block, name) = self.split(full_name)?;
+        let seamline_case::Block { name: block, params, .. } = &blocks[block];
+        let known = params.keys().map(String::as_str);
+        params.get(name).cloned().ok_or_else(|| {
+            unknown(format!("the case gives block {block} no parameter"), name, known)
+        })
+    }
+
     /// Puts a command in its normal form, and gives the bytes of its writes.
     pub fn check(&self, command: &mut Command) -> Result<u64, Status> {
         let invalid = |text: String| Status::invalid_argument(text);
         check_size(command)?;
         for (full_name, value) in &mut command.params {
-            let (block, name) = self.split(full_name)?;
-            let seamline_case::Block { name: block, params, .. } = &self.case.blocks[block];
-            let known = params.keys().map(String::as_str);
-            let given = params.get(name).ok_or_else(|| {
-                unknown(format!("the case gives block {block} no parameter"), name, known)
-            })?;
+            let given = self.given(full_name)?;
             let new = value
                 .to_param()
                 .ok_or("was given an empty value".into())
-                .and_then(|new| conform(given, new));
+                .and_then(|new| conform(&given, new));
             *value = Value::from(&new.map_err(|why| invalid(format!("{full_name} {why}")))?);
         }
         let mut bytes = Some(0u64);

@@ -94,7 +94,7 @@ impl Shared {
     pub fn event(&self, kind: EventKind, text: &str) {
         let (window, elapsed_seconds) =
             (self.window(), self.board().started.elapsed().as_secs_f64());
-        let time = self.case.run.time_after(window);
+        let time = self.timeline().time_after(window);
         let state = self.board().state.into();
         let event =
             Event { state, kind: kind.into(), window, time, elapsed_seconds, text: text.into() };

@@ -1,10 +1,11 @@
 //! What the hub has the blocks do while the whole job stands still: one order at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::SeekFrom;
 use std::path::Path;
 use std::sync::Arc;
 
+use seamline_case::Timeline;
 use seamline_proto::job::{Done, Order, news, notice, order};
 use seamline_proto::v1::{Chunk, Command, Selection};
 use tokio::fs::File;
@@ -13,8 +14,9 @@ use tokio::sync::mpsc::Receiver;
 use tonic::Status;
 
 use super::board::ADRIFT;
-use super::changes::check_bytes;
+use super::changes::{check_bytes, timeline_after};
 use super::fleet::notify;
+use super::pace::Pace;
 use super::spool::{self, Spool, no_room};
 use super::{Shared, Told};
 
@@ -53,9 +55,11 @@ impl Errands {
         &mut self,
         command: &Command,
         values: Option<&Path>,
+        window: u64,
     ) -> Result<Vec<String>, Status> {
+        let timeline = timeline_after(command, self.shared.timeline(), window)?;
         let (mut parts, mut at) = (BTreeMap::<_, Part>::new(), 0);
-        for (name, value) in &command.params {
+        for (name, value) in command.params.iter().filter(|(name, _)| *name != Timeline::WINDOW) {
             parts
                 .entry(self.shared.split(name)?.0)
                 .or_default()
@@ -78,15 +82,33 @@ impl Errands {
             self.order(block, order::Kind::Check(part.command.clone())).await;
             warnings.extend(self.answer().await?.err().into_iter().flatten());
         }
-        for (block, part) in parts {
-            if let Err(status) = self.apply(block, part, file.as_mut()).await {
-                self.shared.tell(Told::Fatal(format!(
-                    "a command was made only in part: {}",
-                    status.message()
-                )));
-                return Err(Status::internal(status.message()));
+        let made = async {
+            for (block, part) in parts {
+                self.apply(block, part, file.as_mut()).await?;
             }
+            self.retime(timeline).await
+        };
+        warnings.extend(made.await.map_err(|status| {
+            let why = status.message();
+            self.shared.tell(Told::Fatal(format!("a command was made only in part: {why}")));
+            Status::internal(why)
+        })?);
+        Ok(warnings)
+    }
+
+    /// Gives every block the length of this timeline's windows. Both ends of a link may warn of it.
+    async fn retime(&mut self, timeline: Timeline) -> Result<BTreeSet<String>, Status> {
+        let (shared, mut warnings) = (self.shared.clone(), BTreeSet::new());
+        if timeline == shared.timeline() {
+            return Ok(warnings);
         }
+        for (block, _) in shared.case.blocks.iter().enumerate().filter(|(_, block)| block.joins) {
+            self.order(block, order::Kind::Window(timeline.window())).await;
+            warnings.extend(self.answer().await?.err().into_iter().flatten());
+        }
+        // A solver may take more steps in a window or longer ones, so the old pace says nothing.
+        let mut board = shared.board();
+        (board.timeline, board.pace) = (timeline, Pace::default());
         Ok(warnings)
     }
 
@@ -117,8 +139,8 @@ impl Errands {
     }
 
     pub async fn read(&mut self, selections: Vec<Selection>, window: u64) -> Result<Spool, Status> {
-        let run = &self.shared.case.run;
-        let (mut spool, time) = (Spool::new(&run.output).map_err(no_room)?, run.time_after(window));
+        let mut spool = Spool::new(&self.shared.case.run.output).map_err(no_room)?;
+        let time = self.shared.timeline().time_after(window);
         for selection in selections {
             self.order(self.shared.split(&selection.field)?.0, order::Kind::Read(selection)).await;
             // The block sends all of its answer whatever becomes of it.

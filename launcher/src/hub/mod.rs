@@ -186,6 +186,11 @@ impl Hub {
         self.shared.window()
     }
 
+    /// The windows of the whole run, which a command may have changed.
+    pub fn windows(&self) -> u64 {
+        self.shared.timeline().windows()
+    }
+
     /// The window after which a command has stopped the run, if one has.
     pub fn stopped_at(&self) -> Option<u64> {
         self.shared.board().stopped_at

@@ -33,6 +33,8 @@ pub struct Rank {
 pub struct Job<'a> {
     pub case: &'a Case,
     pub ranks: Vec<Rank>,
+    /// The windows of the whole run, which steering may change.
+    pub windows: u64,
     /// The number of times that any rank has changed its state.
     changes: u64,
 }
@@ -65,7 +67,7 @@ impl<'a> Job<'a> {
         };
         let blocks = case.blocks.iter().enumerate();
         let ranks = blocks.flat_map(|(id, block)| (0..block.ranks).map(move |n| rank(id, n)));
-        Self { case, ranks: ranks.collect(), changes: 0 }
+        Self { case, ranks: ranks.collect(), windows: case.run.windows, changes: 0 }
     }
 
     pub fn update(&mut self, rank: usize, event: Event) {

@@ -17,6 +17,7 @@ const BACKLOG_BYTES: usize = 16 << 20;
 enum Item {
     Text(Stream, String),
     Bar(Option<u64>),
+    Length(u64),
 }
 
 pub struct Screen {
@@ -46,6 +47,11 @@ impl Screen {
 
     pub fn move_bar(&self, windows: u64) {
         let _ = self.queue.send(Item::Bar(Some(windows)));
+    }
+
+    /// Gives the run another number of windows, at a pace that is not known yet.
+    pub fn resize_bar(&self, windows: u64) {
+        let _ = self.queue.send(Item::Length(windows));
     }
 
     pub fn remove_bar(&self) {
@@ -108,6 +114,10 @@ fn write(items: &Receiver<Item>, bar: &ProgressBar, backlog: &AtomicUsize) {
             }
             Item::Bar(Some(windows)) => bar.set_position(windows),
             Item::Bar(None) => bar.finish_and_clear(),
+            Item::Length(windows) => {
+                bar.set_length(windows);
+                bar.reset_eta();
+            }
         }
     }
 }

@@ -120,6 +120,7 @@ fn attend(case: &Case, hub: &Hub, signal: &AtomicUsize) -> Result<String, String
             trouble.get_or_insert_with(Instant::now);
         }
     }
+    job.windows = hub.windows();
     hub.observe(outlook(&job));
     match (fatal, verdict::culprit(&job), lost.first()) {
         (Some(why), ..) => Err(why),
@@ -129,6 +130,6 @@ fn attend(case: &Case, hub: &Hub, signal: &AtomicUsize) -> Result<String, String
             job.names([&job.ranks[first]]),
             job.place(&job.ranks[first])
         )),
-        _ => Ok(verdict::success(&case, hub.stopped_at(), started.elapsed())),
+        _ => Ok(verdict::success(&job, hub.stopped_at(), started.elapsed())),
     }
 }

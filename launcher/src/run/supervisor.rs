@@ -174,6 +174,12 @@ impl<'a> Supervisor<'a> {
     }
 
     fn hear_hub(&mut self) {
+        if let Some(windows) = self.hub.as_ref().map(Hub::windows)
+            && windows != std::mem::replace(&mut self.job.windows, windows)
+        {
+            self.progress = Progress::new(windows);
+            self.screen.resize_bar(windows);
+        }
         while let Some(told) = self.hub.as_ref().and_then(|hub| hub.told.try_recv().ok()) {
             match told {
                 Told::Say(text) => self.say(&logs::printable(&text)),
@@ -202,7 +208,7 @@ impl<'a> Supervisor<'a> {
         if let Some(notice) = notice {
             self.say(&notice);
         } else if self.hub.as_ref().is_some_and(Hub::is_paused) {
-            self.progress = Progress::new(self.job.case.run.windows);
+            self.progress = Progress::new(self.job.windows);
         } else if let Some(done) = self.job.windows_done() {
             if self.screen.has_bar() {
                 self.screen.move_bar(done);
@@ -243,7 +249,7 @@ impl<'a> Supervisor<'a> {
             (Some(Stop::Signal(signal)), ..) => {
                 let (done, windows) = (
                     job.windows_done().max(self.hub.as_ref().map(Hub::window)).unwrap_or(0),
-                    words::count(job.case.run.windows, "window"),
+                    words::count(job.windows, "window"),
                 );
                 (format!("interrupted after {done} of {windows}"), Ending::Signal(signal).code())
             }
@@ -254,7 +260,7 @@ impl<'a> Supervisor<'a> {
             (.., Some(culprit)) => error(verdict::blame(job, culprit, &logs.last_output(culprit))),
             _ if mpiexec == Ending::SUCCESS && all_ended => {
                 let stopped_at = self.hub.as_ref().and_then(Hub::stopped_at);
-                (verdict::success(job.case, stopped_at, self.started.elapsed()), ExitCode::SUCCESS)
+                (verdict::success(job, stopped_at, self.started.elapsed()), ExitCode::SUCCESS)
             }
             _ => error(verdict::unexplained(job, mpiexec, logs)),
         };

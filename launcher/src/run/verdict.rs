@@ -3,7 +3,6 @@
 
 use std::time::Duration;
 
-use seamline_case::Case;
 use seamline_case::status::{Cause, Stage};
 use signal_hook::consts::SIGKILL;
 
@@ -43,8 +42,8 @@ pub fn patience(culprit: &Rank) -> Duration {
 }
 
 /// The words for a run that ended well, or was stopped after so many windows.
-pub fn success(case: &Case, stopped_at: Option<u64>, time: Duration) -> String {
-    let (windows, time) = (words::count(case.run.windows, "window"), words::duration(time));
+pub fn success(job: &Job, stopped_at: Option<u64>, time: Duration) -> String {
+    let (windows, time) = (words::count(job.windows, "window"), words::duration(time));
     match stopped_at {
         Some(done) => format!("stopped after {done} of {windows} in {time}"),
         None => format!("finished {windows} in {time}"),
@@ -55,7 +54,6 @@ pub fn success(case: &Case, stopped_at: Option<u64>, time: Duration) -> String {
 pub fn blame(job: &Job, culprit: usize, last_output: &str) -> String {
     let rank = &job.ranks[culprit];
     let (who, place) = (who(job, rank), job.place(rank));
-    let windows = job.case.run.windows;
     let ending = rank.exit.map(|(ending, _)| ending);
     let cause = rank.failure.as_ref().map(|failure| (failure.cause, failure.message.trim_end()));
     let mut text = match (cause, ending, rank.state.stage) {
@@ -75,7 +73,7 @@ pub fn blame(job: &Job, culprit: usize, last_output: &str) -> String {
         (_, None | Some(Ending::SUCCESS), _) => format!(
             "{who} left its time loop early, {place}\n  \
              help: every rank must go through all {}",
-            words::count(windows, "window")
+            words::count(job.windows, "window")
         ),
         (_, Some(ending @ Ending::Signal(SIGKILL)), _) => {
             format!("{who} {ending} {place}\n  help: the system does that when memory runs out")

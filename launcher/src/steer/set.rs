@@ -32,7 +32,7 @@ use crate::words;
 pub struct Options {
     #[command(flatten)]
     pub target: Target,
-    /// New values of parameters, in TOML. A text parameter needs no quotes
+    /// New values of parameters, in TOML. A text parameter needs no quotes. run.window is the length of a window
     #[arg(value_name = "BLOCK.PARAM=VALUE", value_parser = pair, required_unless_present = "write")]
     params: Vec<(String, String)>,
     /// Also write a whole field

@@ -2,6 +2,7 @@
 //! What holds the job up comes first, and the way to it from another machine last.
 
 use anyhow::Result;
+use seamline_case::Timeline;
 use seamline_proto::v1::Status;
 
 use super::target::{Found, Target};
@@ -47,7 +48,8 @@ fn params(status: &Status) -> String {
         let params = block.params.iter();
         params.map(|(name, value)| [format!("{}.{name}", block.name), text::param(value)])
     });
-    text::table(["parameter", "value"], rows)
+    let window = [Timeline::WINDOW.into(), format!("{:?}", status.window_length)];
+    text::table(["parameter", "value"], [window].into_iter().chain(rows))
 }
 
 fn values(status: &Status) -> String {

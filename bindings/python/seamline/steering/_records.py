@@ -47,6 +47,7 @@ class Status:
     diagnosis: str
     addresses: Addresses
     step_until: int | None
+    window_length: float
 
     @property
     def is_over(self) -> bool:

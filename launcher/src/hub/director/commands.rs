@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use seamline_case::Timeline;
 use seamline_proto::v1::command::Then;
 use seamline_proto::v1::{Applied, Command, EventKind, PauseRequest, StepRequest};
 use tempfile::TempPath;
@@ -10,19 +11,35 @@ use tonic::Status;
 
 use super::course::Course;
 use super::{Director, Reply};
+use crate::hub::changes::timeline_after;
 use crate::hub::journal::Entry;
 use crate::words;
 
 impl Director {
+    /// Finds what would be refused of the journal, and where, before any window is computed.
+    pub(super) fn rehearse(&mut self) -> Result<(), (u64, Status)> {
+        let mut timeline = self.shared.timeline();
+        for Entry { window, command, .. } in &mut self.script {
+            self.shared.check(command).map_err(|refusal| (*window, refusal))?;
+            if *window < timeline.windows() {
+                timeline = timeline_after(command, timeline, *window)
+                    .map_err(|refusal| (*window, refusal))?;
+            } else {
+                // This replay has an earlier `end`, and so no window for that length.
+                command.params.remove(Timeline::WINDOW);
+            }
+        }
+        Ok(())
+    }
+
     pub(super) async fn repeat(
         &mut self,
         window: u64,
-        Entry { window: due, mut command, data }: Entry,
+        Entry { window: due, command, data }: Entry,
     ) -> Result<(), Status> {
         if due != window {
             return Err(Status::aborted(format!("the job could not be held after window {due}")));
         }
-        self.shared.check(&mut command)?;
         self.change(window, &command, data.map(|name| self.journal.folder.join(name)).as_deref())
             .await?;
         if command.then.is_some() {
@@ -37,7 +54,11 @@ impl Director {
         command: &Command,
         values: Option<&Path>,
     ) -> Result<Vec<String>, Status> {
-        let warnings = self.errands.change(command, values).await?;
+        let warnings = self.errands.change(command, values, window).await?;
+        if let Course::Step { goal, .. } = &mut self.course {
+            *goal = self.shared.timeline().windows().min(*goal);
+            self.shared.board().step_until = Some(*goal);
+        }
         let params = command
             .params
             .iter()
@@ -63,7 +84,7 @@ impl Director {
         values: Option<TempPath>,
         reply: Reply<Applied>,
     ) {
-        let last = self.shared.case.run.windows;
+        let last = self.shared.timeline().windows();
         let has_changes = !command.params.is_empty() || !command.writes.is_empty();
         let changed = match (self.script.back().filter(|_| has_changes), command.then) {
             (Some(entry), _) => Err(Status::failed_precondition(format!(
@@ -86,15 +107,15 @@ impl Director {
             self.shared
                 .say(format!("warning: after window {window}, {}", warnings[warnings.len() - 1]));
         }
-        let answer =
-            Applied { window, time: self.shared.case.run.time_after(window), state: 0, warnings };
+        let timeline = self.shared.timeline();
+        let answer = Applied { window, time: timeline.time_after(window), state: 0, warnings };
         match command.then {
             None => {}
             Some(Then::Pause(PauseRequest { seconds })) => self.pause(window, seconds),
             Some(Then::Resume(_)) => self.take(window, Course::Run),
             Some(Then::Stop(_)) => self.take(window, Course::Stop),
             Some(Then::Step(StepRequest { windows, seconds })) => {
-                let goal = window.saturating_add(windows).min(last);
+                let goal = window.saturating_add(windows).min(timeline.windows());
                 return self.take(
                     window,
                     Course::Step { goal, seconds, answer: (answer, has_changes), reply },

@@ -75,7 +75,7 @@ impl Director {
             std::mem::replace(&mut self.course, course)
         {
             if !has_changes {
-                (answer.window, answer.time) = (window, shared.case.run.time_after(window));
+                (answer.window, answer.time) = (window, shared.timeline().time_after(window));
             }
             if window != goal {
                 answer.warnings.push(format!("the step ended after window {window}, not {goal}"));

@@ -100,7 +100,7 @@ impl Director {
         // What is left of a broken job runs on, unless it would miss changes that it was to repeat.
         if shared.ending().is_none()
             && !matches!(self.course, Course::Stop)
-            && self.script.iter().all(|entry| entry.window > shared.case.run.windows)
+            && self.script.iter().all(|entry| entry.window > shared.timeline().windows())
         {
             self.set_gates(None, false).await;
         }
@@ -123,9 +123,7 @@ impl Director {
         self.until(Fleet::is_assembled).await;
         self.set_gates(Some(0), false).await;
         self.until(|fleet| fleet.rear(None).is_some()).await;
-        if let Some((window, refusal)) = self.script.iter().find_map(|entry| {
-            Some((entry.window, self.shared.check(&mut entry.command.clone()).err()?))
-        }) {
+        if let Err((window, refusal)) = self.rehearse() {
             return self.give_up(window, &refusal).await;
         }
         self.shared.event(EventKind::Started, "every block has reached its first window");
@@ -167,7 +165,7 @@ impl Director {
     /// Lets the job run, and returns the next boundary at which all of it stands.
     async fn advance(&mut self, respite: Duration) -> Result<u64, Over> {
         let (shared, mut fleet) = (self.shared.clone(), self.shared.fleet.subscribe());
-        let (last, undisturbed) = (shared.case.run.windows, Instant::now() + respite);
+        let (last, undisturbed) = (shared.timeline().windows(), Instant::now() + respite);
         let goal = if let Course::Step { goal, .. } = self.course { Some(goal) } else { None };
         let planned = goal.into_iter().chain(self.script.front().map(|entry| entry.window)).min();
         let (mut limit, mut is_called, mut is_shut) = (planned, false, false);

@@ -1,9 +1,10 @@
 //! The links, the parameters and the events, as tables.
 
 use maud::{Markup, html};
+use seamline_case::Timeline;
 use seamline_proto::v1::{Event, EventKind, Link, Status};
 
-use crate::report::amounts::{bytes, load, percent, rounded, seconds};
+use crate::report::amounts::{bytes, exact, load, percent, rounded, seconds};
 use crate::report::digest::Digest;
 use crate::words::count;
 
@@ -77,14 +78,13 @@ fn routes(link: &Link) -> String {
 
 pub fn params(status: &Status) -> Markup {
     html! {
-        @if status.blocks.iter().all(|block| block.params.is_empty()) {
-            p.note { "The case has no parameters." }
-        } @else {
-            table {
-                thead { tr { th { "Name" } th { "Latest value" } } }
-                tbody { @for block in &status.blocks { @for (name, value) in &block.params {
+        table {
+            thead { tr { th { "Name" } th { "Latest value" } } }
+            tbody {
+                tr { th { (Timeline::WINDOW) } td { code { (exact(status.window_length)) } } }
+                @for block in &status.blocks { @for (name, value) in &block.params {
                     tr { th { (block.name) "." (name) } td { code { (serde_json::json!(value)) } } }
-                } } }
+                } }
             }
         }
     }
