@@ -1,6 +1,7 @@
 //! Maps, the planner, and the kernels that apply a plan to local memory.
 //! Nothing here does I/O: planning is driven by whoever carries its messages.
 
+pub mod acceleration;
 mod atlas;
 mod coalesce;
 mod compare;
