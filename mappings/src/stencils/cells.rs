@@ -1,7 +1,7 @@
 //! The nearest triangle or segment, and the weights of its corners at the foot of a query.
 //! Of two cells equally far, the lower corners win.
 
-use super::space::{Bounds, Vector, cross, dot, greater, minus, square, times};
+use super::space::{Bounds, Span, Vector, cross, dot, greater, minus, square, times};
 use super::tree::{Cursor, Items, Seeker, Tree};
 
 #[derive(Clone, Copy)]
@@ -84,8 +84,15 @@ struct Projection<'a> {
 impl Projection<'_> {
     fn try_cell(&mut self, item: u32, least: f64) {
         let cell = self.mesh.cells[item as usize];
-        let (gap, weights) = project(self.mesh.corners(cell), self.query);
-        // Rounding must not bring a cell nearer than its box, by which it may have been pruned.
+        let corners = self.mesh.corners(cell);
+        let (mut gap, mut weights) = project(corners, self.query);
+        // Rounding must not put a cell further than its corners, or nearer than its box.
+        for (corner, only) in corners.into_iter().zip(Span::POINT.axes).rev() {
+            let to_corner = square(minus(corner, self.query));
+            if to_corner <= gap {
+                (gap, weights) = (to_corner, only);
+            }
+        }
         let gap = greater(gap, least);
         if (gap, cell) < (self.best.gap, self.best.cell) {
             self.best = Foot { gap, cell, weights };
@@ -150,8 +157,7 @@ fn project(corners: [Vector; 3], query: Vector) -> (f64, [f64; 3]) {
         if beyond[opposite] {
             let (edge, offset) = (minus(corners[to], corners[from]), minus(query, corners[from]));
             let along = greater(dot(offset, edge) / square(edge), 0.0).min(1.0);
-            let to_end = square(minus(query, corners[to]));
-            let gap = square(minus(offset, times(edge, along))).min(to_end);
+            let gap = square(minus(offset, times(edge, along)));
             if gap < best.0 {
                 best = (gap, [0.0; 3]);
                 (best.1[from], best.1[to]) = (1.0 - along, along);

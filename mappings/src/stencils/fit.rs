@@ -7,7 +7,7 @@ use super::space::{Span, Vector, greater};
 const FLAT: f64 = 0.1;
 /// The largest sum of weights spent on leaving the points along a flat direction, and any other.
 /// A surface's curvature says little about the data beside it.
-const BUDGETS: [f64; 2] = [2.0, 16.0];
+const BUDGETS: [f64; 2] = [4.0, 16.0];
 
 #[inline(always)]
 fn inner<const N: usize>(a: &[f64; N], b: &[f64; N]) -> f64 {

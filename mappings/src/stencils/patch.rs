@@ -72,36 +72,26 @@ impl<const N: usize> Patch<N> {
         Self::new(points, query, found, shares, (|offset| offset, 1.0))
     }
 
-    /// Over the points that are nearest when counted in steps, if the cloud is stretched at the
-    /// query's nearest point. `radius` is the square of the round patch's. Raises `reach`.
-    pub fn stretched(
+    /// Over the points that are nearest when counted in steps. Raises `reach`.
+    pub fn stepped(
         points: &mut Points,
         query: Vector,
-        (nearest, radius): (Found, f64),
+        (nearest, steps): (Found, &Steps),
         shares: Shares,
-        reach: &mut f64,
-    ) -> Option<Self> {
-        let mut steps = Steps::new(points.at(nearest.point()), radius);
-        while steps.take(points) {}
-        *reach = reach.max(nearest.gap().sqrt() + steps.reach);
-        // No longer step means nothing that the round patch lacks, and a stray is beyond help.
-        let shortest = steps.found().first()?.gap();
-        if steps.longest() < 0.1 * radius || nearest.gap() > 4.0 * steps.longest() {
-            return None;
-        }
+        (few, reach): (&mut Few, &mut f64),
+    ) -> Self {
         let metric = steps.metric();
-        let mut few = Few { found: Vec::with_capacity(3 * N), radius: N as f64 / 3.0 };
-        *reach = reach.max(points.few(query, N, &metric, &mut few));
+        *reach = reach.max(points.few(query, N, &metric, few));
         // Rows may curve away from the metric, but the steps themselves always span the cloud.
-        few.found.sort_unstable();
-        let mut found = vec![nearest];
-        for other in steps.found().iter().chain(&few.found) {
-            if found.len() < N && found.iter().all(|kept| kept.point() != other.point()) {
-                found.push(*other);
-            }
+        let needed = || steps.found().iter().chain([&nearest]).map(|found| found.point());
+        if !needed().all(|point| few.found.iter().any(|found| found.point() == point)) {
+            few.found.retain(|found| needed().all(|point| point != found.point()));
+            few.found.sort_unstable();
+            few.found.truncate(N - needed().count());
+            few.found.extend(needed().map(|point| Found::new(0.0, point)));
         }
-        let turn = (|offset| metric.apply(offset), 1.0 / shortest.sqrt());
-        Some(Self::new(points, query, &found, shares, turn))
+        let turn = (|offset| metric.apply(offset), square(metric.axes[0]).sqrt());
+        Self::new(points, query, &few.found, shares, turn)
     }
 
     /// Drops the part of each offset that the fit leaves out, which sets the query into the surface.

@@ -150,8 +150,8 @@ impl<'a> Points<'a> {
     /// The nearest point between the two limits that lies more than 45° off the span.
     pub fn nearest_off(&mut self, centre: Vector, span: &Span, limits: [f64; 2]) -> Option<Found> {
         let none = Found::new(limits[1], u32::MAX);
-        let (positions, normals) = (self.positions, span.normals());
-        let mut seeker = Aside { positions, centre, normals, least: limits[0], best: none };
+        let mut seeker =
+            Aside { positions: self.positions, centre, span, least: limits[0], best: none };
         self.cursor.search(centre, &mut seeker);
         (seeker.best != none).then_some(seeker.best)
     }
@@ -224,7 +224,7 @@ impl Seeker for Company<'_> {
 struct Aside<'a> {
     positions: &'a [Vector],
     centre: Vector,
-    normals: &'a [Vector],
+    span: &'a Span,
     least: f64,
     best: Found,
 }
@@ -235,7 +235,7 @@ impl Seeker for Aside<'_> {
     }
 
     fn skips(&self, bounds: &Bounds, gap: f64) -> bool {
-        let furthest = self.normals.iter().map(|&normal| {
+        let furthest = self.span.normals().iter().map(|&normal| {
             let (lo, hi) = bounds.shadow(self.centre, normal);
             greater(lo * lo, hi * hi)
         });
@@ -246,11 +246,9 @@ impl Seeker for Aside<'_> {
         for &item in items {
             let offset = minus(self.positions[item as usize], self.centre);
             let found = Found::new(square(offset), item);
-            if found < self.best && found.gap() > self.least {
-                let off = self.normals.iter().map(|&normal| dot(offset, normal));
-                if 2.0 * off.map(|x| x * x).sum::<f64>() > found.gap() {
-                    self.best = found;
-                }
+            let counts = (found.gap() > self.least) & (2.0 * self.span.off(offset) > found.gap());
+            if counts & (found < self.best) {
+                self.best = found;
             }
         }
     }

@@ -1,49 +1,85 @@
 //! The weights of radial basis interpolation, for four queries at once, one in each vector lane.
 //! Lanes never mix and nothing is fused, so the bits are the same with any instruction set.
+//!
+//! The basis is a Gaussian close to its flat limit, where it is most accurate and its usual matrix
+//! is all rounding. About the query, it is exp(ε x·y) between two diagonal factors. We leave those
+//! out, keep the constant term as the constraint that weights sum to 1, and raise the linear and
+//! quadratic terms to the same size. What remains keeps enough digits for plain L·D·Lᵀ.
 
 use super::patch::Patch;
+use super::space::greater;
 
 /// The points in a row. With fewer, the error on a smooth surface grows quickly.
-pub const POINTS: usize = 28;
+pub const POINTS: usize = 24;
 pub const LANES: usize = 4;
 
-type Lanes = [f64; LANES];
+/// ε, in radii of the patch.
+const SHARPNESS: f64 = 0.03;
 
-/// An inverse multiquadric, (1 + `sharpness`·r²)⁻⁴ with r in radii of the patch.
+/// One attempt at a row.
 #[derive(Clone, Copy)]
-pub struct Basis {
-    sharpness: f64,
-    /// Added to the diagonal, which lets points coincide and keeps the weights down.
+pub struct Attempt {
+    /// The share by which the diagonal is raised. It lets points coincide, and keeps weights small
+    /// by giving up the highest terms of the basis.
     slack: f64,
     /// The largest sum of absolute weights that is accepted.
     pub most: f64,
 }
 
-/// Tried in turn. The flattest is the most accurate, and the first to swing on uneven points.
-pub const BASES: [Basis; 3] = [
-    Basis { sharpness: 0.02, slack: 1e-14, most: 6.0 },
-    Basis { sharpness: 0.05, slack: 1e-9, most: 5.0 },
-    Basis { sharpness: 0.15, slack: 1e-4, most: 5.0 },
+/// Made in turn. The first is the most accurate, and the first to swing on uneven points.
+pub const ATTEMPTS: [Attempt; 4] = [
+    Attempt { slack: 3e-12, most: 8.0 },
+    Attempt { slack: 3e-9, most: 8.0 },
+    Attempt { slack: 3e-6, most: 8.0 },
+    Attempt { slack: 3e-3, most: 12.0 },
 ];
 
-#[inline(always)]
-fn each(value: impl Fn(usize) -> f64) -> Lanes {
-    [value(0), value(1), value(2), value(3)]
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+struct Lanes([f64; LANES]);
+
+impl Lanes {
+    #[inline(always)]
+    fn each(value: impl Fn(usize) -> f64) -> Self {
+        Self([value(0), value(1), value(2), value(3)])
+    }
+
+    #[inline(always)]
+    fn all(value: f64) -> Self {
+        Self([value; LANES])
+    }
+
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        Self::each(|l| self.0[l] * other.0[l])
+    }
+
+    #[inline(always)]
+    fn plus(self, a: Self, b: Self) -> Self {
+        Self::each(|l| self.0[l] + a.0[l] * b.0[l])
+    }
+
+    #[inline(always)]
+    fn less(self, a: Self, b: Self) -> Self {
+        Self::each(|l| self.0[l] - a.0[l] * b.0[l])
+    }
 }
 
-#[inline(always)]
-fn less(from: Lanes, a: Lanes, b: Lanes) -> Lanes {
-    each(|l| from[l] - a[l] * b[l])
+/// Where each row of a lower triangle starts.
+const fn start(row: usize) -> usize {
+    row * (row + 1) / 2
 }
 
-/// Room for the factors L·D·Lᵀ. The query is the last row, so factoring also does half of the solve.
+/// Room for the factors. The right-hand side is the last row, so factoring does half of the solve.
 pub struct Solver {
-    lower: [[Lanes; POINTS]; POINTS + 1],
+    lower: Vec<Lanes>,
+    /// The row at hand, times D.
+    scaled: [Lanes; POINTS],
 }
 
 impl Solver {
-    pub fn new() -> Box<Self> {
-        Box::new(Self { lower: [[[0.0; LANES]; POINTS]; POINTS + 1] })
+    pub fn new() -> Self {
+        Self { lower: vec![Lanes::all(0.0); start(POINTS + 1)], scaled: [Lanes::all(0.0); POINTS] }
     }
 
     /// The weights of each patch's points. They are close to exact for linear data, but not quite.
@@ -51,73 +87,98 @@ impl Solver {
     pub fn solve(
         &mut self,
         patches: [&Patch<POINTS>; LANES],
-        basis: Basis,
+        attempt: Attempt,
     ) -> [[f64; POINTS]; LANES] {
-        // The last is the query. Absent points get a row and a column of zeros.
-        let mut places = [[[0.0; LANES]; 3]; POINTS + 1];
-        let mut present = [[1.0; LANES]; POINTS + 1];
-        let scale = basis.sharpness.sqrt();
-        for n in 0..POINTS {
-            for axis in 0..3 {
-                places[n][axis] = each(|l| patches[l].offsets[axis][n] * scale);
-            }
-            present[n] = each(|l| f64::from(n < patches[l].count));
-        }
-        for (i, row) in self.lower.iter_mut().enumerate() {
-            for j in 0..i {
-                let [x, y, z] = [0, 1, 2].map(|a| each(|l| places[i][a][l] - places[j][a][l]));
-                let gap = each(|l| x[l] * x[l] + y[l] * y[l] + z[l] * z[l]);
-                // The basis less 1, which keeps the digits that tell near points apart.
-                let twice = each(|l| gap[l] * (2.0 + gap[l]));
-                let fourfold = each(|l| twice[l] * (2.0 + twice[l]));
-                row[j] = each(|l| present[i][l] * present[j][l] / (1.0 + fourfold[l]));
-            }
-        }
+        self.fill(patches);
         for j in 0..POINTS {
-            self.eliminate(j, basis.slack);
+            self.eliminate(j, attempt.slack);
         }
-        let mut weights = self.lower[POINTS];
-        for i in (1..POINTS).rev() {
-            let known = weights[i];
-            for (weight, &factor) in weights[..i].iter_mut().zip(&self.lower[i]) {
-                *weight = less(*weight, factor, known);
+        let (lower, solution) = self.lower.split_at_mut(start(POINTS));
+        let mut sum = Lanes::all(0.0);
+        for i in (0..POINTS).rev() {
+            let known = solution[i];
+            sum = sum.plus(known, Lanes::all(1.0));
+            for (value, &factor) in solution[..i].iter_mut().zip(&lower[start(i)..]) {
+                *value = value.less(factor, known);
             }
         }
-        [0, 1, 2, 3].map(|l| weights.map(|weight| weight[l]))
+        let scale = Lanes::each(|l| 1.0 / sum.0[l]);
+        let mut weights = [[0.0; POINTS]; LANES];
+        for (n, value) in solution[..POINTS].iter().enumerate() {
+            let weight = value.times(scale);
+            (0..LANES).for_each(|l| weights[l][n] = weight.0[l]);
+        }
+        weights
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, patches: [&Patch<POINTS>; LANES]) {
+        let mut series = [Lanes::all(1.0); 6];
+        for degree in 3..8 {
+            series[degree - 2] = series[degree - 3].times(Lanes::all(SHARPNESS / degree as f64));
+        }
+        let mut places = [[Lanes::all(0.0); 3]; POINTS];
+        for i in 0..POINTS {
+            for (axis, place) in places[i].iter_mut().enumerate() {
+                *place = Lanes::each(|l| patches[l].offsets[axis][i]);
+            }
+            let a = places[i];
+            for (entry, b) in self.lower[start(i)..].iter_mut().zip(&places[..=i]) {
+                let t = a[0].times(b[0]).plus(a[1], b[1]).plus(a[2], b[2]);
+                let tail = series[..5].iter().rfold(series[5], |tail, term| term.plus(t, tail));
+                *entry = t.plus(t.times(t), tail);
+            }
+            self.lower[start(POINTS) + i] = Lanes::each(|l| f64::from(i < patches[l].count));
+        }
     }
 
     /// Finishes column `j` of L, and puts D on the diagonal.
     #[inline(always)]
     fn eliminate(&mut self, j: usize, slack: f64) {
-        let mut scaled = [[0.0; LANES]; POINTS];
-        let mut pivot = [1.0 + slack; LANES];
-        for (k, scaled) in scaled[..j].iter_mut().enumerate() {
-            *scaled = each(|l| self.lower[j][k][l] * self.lower[k][k][l]);
-            pivot = less(pivot, *scaled, self.lower[j][k]);
+        let (done, mut rest) = self.lower.split_at_mut(start(j + 1));
+        let diagonal = done[start(j) + j];
+        // A point at the query, or an absent one, has nothing on the diagonal.
+        let added = Lanes::all(1e-80).plus(diagonal, Lanes::all(slack));
+        let mut pivot = diagonal.plus(added, Lanes::all(1.0));
+        for (k, scaled) in self.scaled[..j].iter_mut().enumerate() {
+            *scaled = done[start(j) + k].times(done[start(k) + k]);
+            pivot = pivot.less(*scaled, done[start(j) + k]);
         }
+        done[start(j) + j] = pivot;
         // Where rounding has eaten the slack, the point adds nothing and is left out.
-        let inverse = each(|l| if pivot[l] > 0.5 * slack { 1.0 / pivot[l] } else { 0.0 });
-        self.lower[j][j] = pivot;
-        let (fours, rest) = self.lower[j + 1..].as_chunks_mut::<4>();
-        for rows in fours {
-            finish(rows, &scaled[..j], inverse);
+        let inverse =
+            Lanes::each(|l| f64::from(pivot.0[l] > 0.5 * added.0[l]) / greater(pivot.0[l], 1e-90));
+        let (scaled, mut i) = (&self.scaled[..j], j + 1);
+        let mut next = |i: &mut usize| {
+            *i += 1;
+            &mut rest.split_off_mut(..*i).expect("the row is there")[..=j]
+        };
+        while i + 4 <= POINTS + 1 {
+            finish([next(&mut i), next(&mut i), next(&mut i), next(&mut i)], scaled, inverse);
         }
-        for row in rest {
-            finish(std::array::from_mut(row), &scaled[..j], inverse);
+        if i + 2 <= POINTS + 1 {
+            finish([next(&mut i), next(&mut i)], scaled, inverse);
+        }
+        if i <= POINTS {
+            finish([next(&mut i)], scaled, inverse);
         }
     }
 }
 
-/// Several rows at once, whose sums do not wait for each other.
+/// The last entry of several rows at once, whose sums do not wait for each other.
 #[inline(always)]
-fn finish<const ROWS: usize>(rows: &mut [[Lanes; POINTS]; ROWS], scaled: &[Lanes], inverse: Lanes) {
+fn finish<const ROWS: usize>(rows: [&mut [Lanes]; ROWS], scaled: &[Lanes], inverse: Lanes) {
     let j = scaled.len();
-    let mut sums = [[0.0; LANES]; ROWS];
-    (0..ROWS).for_each(|r| sums[r] = rows[r][j]);
+    let mut sums = [inverse; ROWS];
+    for r in 0..ROWS {
+        sums[r] = rows[r][j];
+    }
     for (k, &scaled) in scaled.iter().enumerate() {
         for r in 0..ROWS {
-            sums[r] = less(sums[r], rows[r][k], scaled);
+            sums[r] = sums[r].less(rows[r][k], scaled);
         }
     }
-    (0..ROWS).for_each(|r| rows[r][j] = each(|l| sums[r][l] * inverse[l]));
+    for r in 0..ROWS {
+        rows[r][j] = sums[r].times(inverse);
+    }
 }

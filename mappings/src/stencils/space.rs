@@ -127,6 +127,13 @@ impl Span {
         self.rank += 1;
     }
 
+    /// The square of the part of an offset that points out of it.
+    #[inline(always)]
+    pub fn off(&self, offset: Vector) -> f64 {
+        let part = |axis: usize| if axis < self.rank { 0.0 } else { dot(offset, self.axes[axis]) };
+        square([part(0), part(1), part(2)])
+    }
+
     /// The axes that point out of it.
     pub fn normals(&self) -> &[Vector] {
         &self.axes[self.rank..]

@@ -1,6 +1,8 @@
 //! The local spacing of bare points: the longest step from a point to a neighbour. Neighbours lie in
 //! directions that no nearer point has taken, and in a stretched cloud include the next row.
 
+use std::hint::select_unpredictable;
+
 use super::points::{Few, Found, Points, Round, Stretched};
 use super::space::{Span, Vector, dot, minus, square, times, unit};
 
@@ -8,6 +10,8 @@ use super::space::{Span, Vector, dot, minus, square, times, unit};
 const CANDIDATES: usize = 32;
 /// Points nearer than this share of their neighbourhood's radius are copies with rounding errors.
 const COPY: f64 = 1e-5;
+/// The ratio of steps from which rows count as stretched.
+const UNEVEN: f64 = 1.3;
 /// How many steps away the next row of a line may lie, and the next layer of a surface.
 /// Looking far along a surface takes in many more points.
 const STRETCH: [f64; 2] = [1024.0, 128.0];
@@ -25,8 +29,8 @@ pub fn spans(points: &mut Points, own: Vector, gap: f64, few: &mut Few) -> (bool
         if is_new && gap <= 4.0 * found.gap() {
             return (true, reach);
         }
-        // A neighbour takes 50° around it. Other points take 12°, so that a bend hides its far side.
-        seen[n] = (direction, if is_new { 0.64 } else { 0.978 });
+        // A neighbour takes 56° around it. Other points take 12°, so that a bend hides its far side.
+        seen[n] = (direction, if is_new { 0.56 } else { 0.978 });
     }
     let mut steps = Steps::new(own, few.radius);
     while steps.take(points) {
@@ -54,6 +58,34 @@ impl Steps {
         Self { own, least, span: Span::POINT, found: Default::default(), reach: 0.0 }
     }
 
+    /// Those among the given points, if they lie in even rows that are further apart than that.
+    #[inline]
+    pub fn of_rows(points: &Points, own: Vector, few: &Few) -> Option<Self> {
+        let mut steps = Self::new(own, few.radius);
+        let mut offsets =
+            few.found.iter().map(|found| (minus(points.at(found.point()), own), found.point()));
+        let none = Found::new(f64::INFINITY, 0);
+        while steps.span.rank < 3 {
+            let mut best = none;
+            for (offset, point) in offsets.clone() {
+                let found = Found::new(square(offset), point);
+                let counts =
+                    (found.gap() > steps.least) & (2.0 * steps.span.off(offset) > found.gap());
+                best = select_unpredictable(counts & (found < best), found, best);
+            }
+            if best == none || !steps.accept(points, best) {
+                break;
+            }
+        }
+        let first = steps
+            .found()
+            .first()
+            .filter(|first| steps.longest() > UNEVEN * UNEVEN * first.gap())?;
+        // Among scattered points the steps are a matter of chance, and the first has no opposite.
+        let back = minus(own, points.at(first.point()));
+        offsets.any(|(offset, _)| square(minus(offset, back)) < 0.05 * first.gap()).then_some(steps)
+    }
+
     pub fn found(&self) -> &[Found] {
         &self.found[..self.span.rank]
     }
@@ -72,12 +104,13 @@ impl Steps {
         };
         let found = points.nearest_off(self.own, &self.span, [self.least, limit]);
         self.reach = self.reach.max(found.map_or(limit, Found::gap).sqrt());
-        let Some(found) = found else { return false };
+        found.is_some_and(|found| self.accept(points, found))
+    }
+
+    fn accept(&mut self, points: &Points, found: Found) -> bool {
         let offset = minus(points.at(found.point()), self.own);
         // Another row is nearest straight across. A bend of this one comes in at the cone's edge.
-        let across = self.span.normals().iter().map(|&normal| dot(offset, normal));
-        let across: f64 = across.map(|x| x * x).sum();
-        if across < 0.8 * square(offset) && found.gap() > 9.0 * self.longest() {
+        if self.span.off(offset) < 0.8 * square(offset) && found.gap() > 9.0 * self.longest() {
             return false;
         }
         self.found[self.span.rank] = found;

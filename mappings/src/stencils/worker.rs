@@ -4,11 +4,12 @@
 use super::cells::{Cells, Foot};
 use super::patch::{Patch, Shares};
 use super::points::{Few, Found, Points, Round};
-use super::radial::{BASES, LANES, POINTS, Solver};
+use super::radial::{ATTEMPTS, LANES, POINTS, Solver};
 use super::sheet::Batch;
 use super::space::Vector;
+use super::spacing::{self, Steps};
 use super::wide::widely;
-use super::{Cloud, Method, spacing};
+use super::{Cloud, Method};
 
 /// The points in a linear fit.
 pub const FITTED: usize = 8;
@@ -19,8 +20,8 @@ pub struct Worker<'a> {
     cloud: &'a Cloud,
     points: Option<Points<'a>>,
     cells: Option<Cells<'a>>,
-    /// The searches around queries, and around their nearest points.
-    few: [Few; 2],
+    /// The searches for round patches, for stepped ones, and for the rest, each with its own radius.
+    few: [Few; 3],
     pub batch: Batch,
 }
 
@@ -66,7 +67,7 @@ impl<'a> Worker<'a> {
             Some((_, is_close)) => (is_close, 0.0),
             None => {
                 let points = self.points.get_or_insert_with(|| self.cloud.points());
-                spacing::spans(points, own, nearest.gap(), &mut self.few[1])
+                spacing::spans(points, own, nearest.gap(), &mut self.few[2])
             }
         };
         if !is_close {
@@ -105,21 +106,37 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// The nearest `N` points, or those of a stretched cloud if they fit the query better.
+    /// `N` points around the query, its nearest point, and their reach.
     #[inline(always)]
     fn patch<const N: usize>(&mut self, query: Vector, shares: Shares) -> (Patch<N>, Found, f64) {
         let points = self.points.get_or_insert_with(|| self.cloud.points());
-        let few = &mut self.few[0];
-        let mut reach = points.few(query, N, &Round, few);
-        let nearest = few.found.iter().copied().min().unwrap_or_default();
-        let mut patch = Patch::round(points, query, &few.found, shares);
-        if !patch.fit.is_exact {
-            let other = Patch::stretched(points, query, (nearest, few.radius), shares, &mut reach);
-            if let Some(other) = other.filter(|other| other.fit.rank >= patch.fit.rank) {
-                patch = other;
+        let [round, stepped, _] = &mut self.few;
+        let mut reach = points.few(query, N, &Round, round);
+        let nearest = round.found.iter().copied().min().unwrap_or_default();
+        let own = points.at(nearest.point());
+        // High orders need as many rows as points along them.
+        let rows = if N > FITTED { Steps::of_rows(points, own, round) } else { None };
+        let mut patch = match &rows {
+            Some(steps) => {
+                Patch::stepped(points, query, (nearest, steps), shares, (stepped, &mut reach))
+            }
+            None => Patch::round(points, query, &round.found, shares),
+        };
+        // The query lies beside the patch, and there may be more rows or layers on that side.
+        let mut steps = Steps::new(own, round.radius);
+        // Layers are sought far and wide, so a small patch leaves them to a larger one.
+        let most = if N > FITTED { 3 } else { 2 };
+        while !patch.fit.is_exact && steps.found().len() < most && steps.take(points) {
+            let is_news = steps.found().len() > 1 && steps.longest() > 0.1 * round.radius;
+            if is_news && nearest.gap() <= 4.0 * steps.longest() {
+                let other =
+                    Patch::stepped(points, query, (nearest, &steps), shares, (stepped, &mut reach));
+                if other.fit.is_exact || other.fit.rank >= patch.fit.rank {
+                    patch = other;
+                }
             }
         }
-        (patch, nearest, reach)
+        (patch, nearest, reach.max(nearest.gap().sqrt() + steps.reach))
     }
 
     fn fitted(&mut self, row: usize, query: Vector) {
@@ -153,8 +170,8 @@ impl<'a> Worker<'a> {
     #[inline(always)]
     fn radial(&mut self, queries: &[Vector]) {
         let mut solver = Solver::new();
-        // The rows that wait for each basis, until they fill the lanes.
-        let mut waiting: [Vec<(usize, Patch<POINTS>)>; BASES.len()] = Default::default();
+        // The rows that wait for each attempt, until they fill the lanes.
+        let mut waiting: [Vec<(usize, Patch<POINTS>)>; ATTEMPTS.len()] = Default::default();
         for (row, &query) in queries.iter().enumerate() {
             let (mut patch, nearest, reach) = self.patch(query, Shares::Equal);
             let verdict = self.judge(row, query, nearest);
@@ -168,15 +185,15 @@ impl<'a> Worker<'a> {
                 waiting[0].push((row, patch));
             }
             let enough = if row + 1 == queries.len() { 1 } else { LANES };
-            for (n, &basis) in BASES.iter().enumerate() {
+            for (n, &attempt) in ATTEMPTS.iter().enumerate() {
                 let (now, later) = waiting[n..].split_first_mut().expect("n is in range");
                 while now.len() >= enough {
                     let first = now.len().saturating_sub(LANES);
                     let patches = [0, 1, 2, 3].map(|l| &now[(first + l).min(now.len() - 1)].1);
-                    let solved = solver.solve(patches, basis);
+                    let solved = solver.solve(patches, attempt);
                     for ((row, patch), weights) in now[first..].iter().zip(solved) {
                         let weights = patch.fit.correct(weights);
-                        if weights.iter().map(|weight| weight.abs()).sum::<f64>() <= basis.most {
+                        if weights.iter().map(|weight| weight.abs()).sum::<f64>() <= attempt.most {
                             self.set_patch(*row, patch, weights);
                         } else if let Some(next) = later.first_mut() {
                             next.push((*row, patch.clone()));
@@ -188,5 +205,27 @@ impl<'a> Worker<'a> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use seamline_blocks::Threads;
+
+    use super::super::sheet::Sheet;
+    use super::*;
+
+    #[test]
+    fn narrow_vectors_give_the_bits_of_wide_ones() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let points: Vec<_> = (0..700).map(|_| [rng.f64(), rng.f64(), rng.f64()]).collect();
+        let (queries, threads) = (&points[..200], Threads::new(1));
+        let cloud = Cloud::new(points[200..].to_vec(), Vec::new(), &threads);
+        let mut worker = Worker::new(&cloud, Batch::new(queries.len(), POINTS));
+        worker.radial(queries);
+        let mut sheet = Sheet::new(queries.len(), POINTS);
+        sheet.take(&worker.batch, &Vec::from_iter(0..queries.len() as u32));
+        let wide = cloud.stencils(Method::Rbf, queries, &threads);
+        assert_eq!(sheet.finish().rows.weights, wide.rows.weights);
     }
 }
