@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 use super::fields::{add_scaled, dot};
 use super::history::Column;
 
-/// The variance of the Jacobian's relative change in a window, taken as a random walk.
-const DRIFT: f64 = 1e-7;
 /// A pivot below this share of its diagonal entry is rounding.
 const ROUNDING: f64 = 1e-14;
 
@@ -28,10 +26,11 @@ impl Fit {
 
     /// The factors α of the columns v that minimise, with these `weights` for the fields,
     ///
-    /// ‖r + Σ αᵢvᵢ‖² + Σ αᵢ² (filter² ‖vᵢ‖² + noise) + DRIFT Σₖ ‖Σ αᵢvᵢ of age k or more‖².
+    /// ‖r + Σ αᵢvᵢ‖² + Σ αᵢ² (filter² ‖vᵢ‖² + noise) + Σₖ δₖ ‖Σ αᵢvᵢ from k on‖².
     ///
-    /// `along` has r · v for each column and field. The last term makes newer windows overrule
-    /// older ones where they overlap, and leaves alone the cancellations within one window.
+    /// `along` has r · v for each column and field. δₖ is the doubt that column k has beyond the
+    /// next newer one. So newer columns overrule older ones where they overlap, while columns of like
+    /// doubt may still cancel each other.
     pub fn solve(
         &mut self,
         columns: &[Column],
@@ -46,9 +45,7 @@ impl Fit {
 
         for i in 0..count {
             let (above, row) = self.lower.split_at_mut(i * count);
-            let entry = |j: usize| {
-                weighted(&columns[j].products, i - j) * (1.0 + DRIFT * columns[j].age as f64)
-            };
+            let entry = |j: usize| weighted(&columns[j].products, i - j) * (1.0 + columns[j].doubt);
             for (j, other) in above.chunks_exact(count).enumerate() {
                 row[j] = (entry(j) - dot(&row[..j], &other[..j])) * other[j];
             }

@@ -3,10 +3,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::fields::Fields;
+use super::fields::{Fields, weight};
 
 /// The most columns that IQN-ILS keeps. Each is two vectors of this rank's values.
 pub const MOST_COLUMNS: usize = 100;
+/// The doubt that a window adds, and that a step as large as the values adds. Both are small, since
+/// a column that is damped leaves its stiff modes to plain relaxation, under which they grow.
+const WINDOW_DOUBT: f64 = 1e-7;
+const STEP_DOUBT: f64 = 1e-5;
 
 /// What changed from one iteration to the next.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,7 +22,9 @@ pub(super) struct Column {
     /// `residual` times itself and then times each older column's, field by field within each.
     pub products: Vec<f64>,
     /// Windows since its own.
-    pub age: usize,
+    age: usize,
+    /// The variance of the Jacobian's relative change since then, taken as a random walk.
+    pub doubt: f64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,10 +39,6 @@ impl History {
         &self.slots[..self.used]
     }
 
-    pub fn newest(&mut self) -> &mut Column {
-        &mut self.slots[0]
-    }
-
     /// Puts a column in front for the caller to fill. With no room left, the oldest goes.
     pub fn open(&mut self, fields: &Fields) -> &mut Column {
         self.used = MOST_COLUMNS.min(self.used + 1);
@@ -45,14 +47,29 @@ impl History {
             values: vec![0.0; fields.values()],
             products: vec![0.0; MOST_COLUMNS * fields.count()],
             age: 0,
+            doubt: 0.0,
         });
         self.slots[..self.used].rotate_right(1);
-        self.newest().age = 0;
-        self.newest()
+        let column = &mut self.slots[0];
+        (column.age, column.doubt) = (0, 0.0);
+        column
+    }
+
+    /// Completes the newest column with its products over all ranks. `values` has the squared norm
+    /// of each field, against which the length of the step is measured.
+    pub fn complete(&mut self, products: &[f64], values: &[f64]) {
+        self.slots[0].products[..products.len()].copy_from_slice(products);
+        let step: f64 = products.iter().zip(values).map(|(step, size)| step * weight(*size)).sum();
+        for column in &mut self.slots[1..self.used] {
+            column.doubt += STEP_DOUBT * step.min(1.0);
+        }
     }
 
     pub fn close_window(&mut self) {
-        self.slots[..self.used].iter_mut().for_each(|column| column.age += 1);
+        for column in &mut self.slots[..self.used] {
+            column.age += 1;
+            column.doubt += WINDOW_DOUBT;
+        }
     }
 
     /// Keeps the columns of the open window, and of so many before it.

@@ -38,7 +38,7 @@ pub enum Method {
 pub struct Settings {
     /// How the next guess is found.
     pub method: Method,
-    /// The constant factor (0.5), or for the other methods the first one (0.01).
+    /// The constant factor (0.5), or for the other methods the first one (0.001).
     pub relaxation: Option<f64>,
     /// How many earlier windows lend their columns. By default, as many as there is room for.
     pub reuse: Option<usize>,
@@ -71,7 +71,7 @@ impl Accelerator {
     pub fn new(settings: Settings, lens: &[usize]) -> Self {
         let fields = Fields::new(lens);
         // A first step is only a probe, and a long one can throw a solver out of its range.
-        let first = settings.relaxation.unwrap_or(0.01);
+        let first = settings.relaxation.unwrap_or(1e-3);
         let update = match settings.method {
             Method::Constant => Update::Constant(settings.relaxation.unwrap_or(0.5)),
             Method::Aitken => Update::Aitken(Aitken::new(first, &fields)),

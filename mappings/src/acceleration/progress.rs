@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::fields::{Scales, dot};
 
 /// The most by which the relaxation grows in one iteration.
-const GROWTH: f64 = 10.0;
+const GROWTH: f64 = 4.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Progress {

@@ -108,7 +108,7 @@ impl QuasiNewton {
         let (values, rest) = rest.split_at(fields);
         let (along, products) = rest.split_at(fields * self.history.columns().len());
         if self.begun {
-            self.history.newest().products[..products.len()].copy_from_slice(products);
+            self.history.complete(products, values);
         }
         self.progress.note(residuals, values, self.begun);
         match self.progress.idle {

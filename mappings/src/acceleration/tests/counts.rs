@@ -22,7 +22,7 @@ fn the_defaults_hold_on_other_tubes() {
     let jumps: fn(f64) -> f64 = |t| 10.0 + noise((t * 25.0 + 0.01) as usize);
     let swell: fn(f64) -> f64 = |t| 10.0 + 6.0 * (PI * t).sin().powi(2);
     for (name, case, most) in [
-        ("E = 2e3", TubeCase { elasticity: 2e3, ..TUBE }, 9.5),
+        ("E = 1.5e3", TubeCase { elasticity: 1.5e3, ..TUBE }, 10.5),
         ("E = 1e5", TubeCase { elasticity: 1e5, ..TUBE }, 4.6),
         ("E = 1e6", TubeCase { elasticity: 1e6, ..TUBE }, 3.6),
         ("window 0.003", TubeCase { window: |_| 0.003, ..TUBE }, 5.2),
