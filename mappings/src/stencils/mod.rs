@@ -98,7 +98,14 @@ impl Cloud {
             Method::Linear => 3,
             Method::Rbf => radial::POINTS,
         };
-        let order = curve::order(queries);
+        // The tree grows while the queries are sorted.
+        let order = OnceLock::new();
+        threads.run(2, |task| match task {
+            0 => _ = order.set(curve::order(queries)),
+            _ if method == Method::Linear && !self.cells.is_empty() => drop(self.cells()),
+            _ => drop(self.points()),
+        });
+        let order = order.into_inner().expect("a task has set it");
         let sheet = Mutex::new(Sheet::new(queries.len(), width));
         threads.run(order.len().div_ceil(BATCH), |task| {
             let numbers = &order[task * BATCH..order.len().min((task + 1) * BATCH)];

@@ -127,7 +127,8 @@ impl<'a> Worker<'a> {
         // Layers are sought far and wide, so a small patch leaves them to a larger one.
         let most = if N > FITTED { 3 } else { 2 };
         while !patch.fit.is_exact && steps.found().len() < most && steps.take(points) {
-            let is_news = steps.found().len() > 1 && steps.longest() > 0.1 * round.radius;
+            let is_missing = |step: &Found| !patch.points[..patch.count].contains(&step.point());
+            let is_news = steps.found().len() > 1 && steps.found().iter().any(is_missing);
             if is_news && nearest.gap() <= 4.0 * steps.longest() {
                 let other =
                     Patch::stepped(points, query, (nearest, &steps), shares, (stepped, &mut reach));
