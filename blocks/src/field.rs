@@ -194,7 +194,8 @@ impl AnyField {
         self.storage.side()
     }
 
-    fn is_whole(&self) -> bool {
+    /// Whether it sees all of its storage.
+    pub fn is_whole(&self) -> bool {
         self.components.extents() == self.storage.extras() && self.parts.len() == self.stored_parts
     }
 

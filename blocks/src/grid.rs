@@ -146,6 +146,11 @@ impl Grid {
         !self.0.nodes.is_empty() || self.0.floor_plan.zones().iter().all(|z| z.bounds.is_some())
     }
 
+    /// The node coordinates of each zone, if the grid is body-fitted.
+    pub fn nodes(&self) -> &[Nodes] {
+        &self.0.nodes
+    }
+
     /// The position of a node of a zone, if the grid has coordinates.
     pub fn node(&self, zone: u32, index: Index) -> Option<[f64; 3]> {
         let described = self.0.floor_plan.zones().get(zone as usize)?;

@@ -34,6 +34,40 @@ pub enum Alignment {
     Partial,
 }
 
+/// What a value says of its item, and so what a link between different meshes keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Amount {
+    /// A state, such as a temperature, which links interpolate.
+    #[default]
+    Intensive,
+    /// An amount for each item, such as a force. Links keep the sum.
+    Extensive(Shared),
+    /// An amount for each area, such as a heat flux. Links keep the integral.
+    Density,
+}
+
+/// How the copies of an item that several ranks or patches hold make up its amount.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Shared {
+    /// Each holds all of it.
+    #[default]
+    Equal,
+    /// It is their sum. A link gives all of it to the owner, and 0 to the others.
+    Add,
+}
+
+impl Amount {
+    /// Whether links keep the sum.
+    pub fn is_extensive(self) -> bool {
+        matches!(self, Self::Extensive(_))
+    }
+
+    /// Whether the copies of an item add up.
+    pub fn is_partial(self) -> bool {
+        self == Self::Extensive(Shared::Add)
+    }
+}
+
 /// The description of a field, the same on every rank of its block.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
@@ -55,6 +89,14 @@ pub struct Header {
     pub alignment: Alignment,
     /// Whether it is a rate, whose mean over time is sent.
     pub flux: bool,
+    /// What a value says of its item.
+    pub amount: Amount,
+    /// The field that is not zero on the items that links may read and write.
+    pub mask: Option<String>,
+    /// The field that holds the length, area or volume of each item.
+    pub areas: Option<String>,
+    /// Whether a window that is repeated starts from the values that it first had.
+    pub rolls_back: bool,
     /// Whether writing it is an error.
     pub read_only: bool,
     /// The groups that it belongs to.
@@ -78,6 +120,10 @@ impl Header {
             positive: None,
             alignment: Alignment::None,
             flux: false,
+            amount: Amount::Intensive,
+            mask: None,
+            areas: None,
+            rolls_back: true,
             read_only: false,
             groups: Vec::new(),
             providers: Vec::new(),

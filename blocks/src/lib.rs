@@ -39,7 +39,7 @@ pub use error::{Error, Result};
 pub use field::{AnyField, Field};
 pub use floor_plan::{FloorPlan, MAX_PATCHES, Owned, Patch, PatchId, Rank};
 pub use grid::{Grid, Home, Tile};
-pub use header::{Alignment, Header, Positive};
+pub use header::{Alignment, Amount, Header, Positive, Shared};
 pub use loops::{Operands, parallel_for, reduce_locally};
 pub use points::Points;
 pub use raw_array::RawArray;

@@ -1,7 +1,7 @@
 //! Points: items with global ids, such as unstructured dofs or columns.
 //! A rank knows only its own. It numbers them from 0, which is the index of their fields.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
@@ -12,6 +12,7 @@ use crate::region::{MAX_INDEX, Region};
 pub struct Points {
     ids: Arc<[i64]>,
     coords: Arc<[[f64; 3]]>,
+    cells: Arc<Vec<[u32; 3]>>,
     block_len: Option<usize>,
 }
 
@@ -24,18 +25,10 @@ impl Points {
         block_len: Option<usize>,
     ) -> Result<Self> {
         let (count, limit) = (ids.len(), MAX_INDEX as usize);
-        let astray = coords
-            .iter()
-            .flat_map(|all| all.iter().zip(&*ids))
-            .find(|(xyz, _)| !xyz.iter().all(|x| x.is_finite()));
         let problem = if count > limit {
             format!("a rank may have {limit} points, but this one has {count}")
         } else if let Some(len) = block_len.filter(|len| !(1..=limit).contains(len)) {
             format!("a block holds 1 to {limit} points, not {len}")
-        } else if let Some(coords) = coords.as_ref().filter(|coords| coords.len() != count) {
-            format!("{count} points were given {} positions", coords.len())
-        } else if let Some((xyz, id)) = astray {
-            format!("the point with id {id} lies at {xyz:?}")
         } else if let repeats @ [_, ..] = &repeats(&ids)[..] {
             let examples = &repeats[..repeats.len().min(3)];
             format!(
@@ -43,14 +36,69 @@ impl Points {
                 repeats.len()
             )
         } else {
-            return Ok(Self { ids, coords: coords.unwrap_or_default(), block_len });
+            let points = Self { ids, coords: Arc::default(), cells: Arc::default(), block_len };
+            return coords.map_or(Ok(points.clone()), |coords| points.moved_to(coords));
         };
         Err(Error::Grid(problem))
+    }
+
+    /// The same points at other positions.
+    pub fn moved_to(&self, coords: Arc<[[f64; 3]]>) -> Result<Self> {
+        let is_astray = |(xyz, _): &(&[f64; 3], _)| !xyz.iter().all(|x| x.is_finite());
+        let problem = if coords.len() != self.ids.len() {
+            format!("{} points were given {} positions", self.ids.len(), coords.len())
+        } else if let Some((xyz, id)) = coords.iter().zip(&*self.ids).find(is_astray) {
+            format!("the point with id {id} lies at {xyz:?}")
+        } else {
+            return Ok(Self { coords, ..self.clone() });
+        };
+        Err(Error::Grid(problem))
+    }
+
+    /// The same points joined by triangles, given by the ids of their corners. A segment is a
+    /// triangle whose last corner is repeated.
+    pub fn joined_by(self, cells: impl Iterator<Item = [i64; 3]>) -> Result<Self> {
+        let (ids, first) = (&self.ids, self.ids.first().copied().unwrap_or(0));
+        let table = std::cell::LazyCell::new(|| ids.iter().copied().zip(0..).collect());
+        let find = |id: i64| {
+            let guess = id.wrapping_sub(first) as usize;
+            match ids.get(guess) == Some(&id) {
+                true => Some(guess as u32),
+                false => HashMap::<_, u32>::get(&table, &id).copied(),
+            }
+        };
+        let cell = |corners: [i64; 3]| match corners.map(find) {
+            [Some(a), Some(b), Some(c)] => Ok([a, b, c]),
+            _ => Err(Error::Grid(format!(
+                "a {} has a corner that is not among this rank's ids: give corners by their ids, and list each point that they use",
+                match corners {
+                    [a, b, c] if b == c => format!("segment {:?}", [a, b]),
+                    _ => format!("triangle {corners:?}"),
+                }
+            ))),
+        };
+        let cells = Arc::new(cells.map(cell).collect::<Result<_>>()?);
+        Ok(Self { cells, ..self.clone() })
+    }
+
+    /// The triangles and segments, by the indices of their corners.
+    pub fn cells(&self) -> &[[u32; 3]] {
+        &self.cells
     }
 
     /// The global id of each point.
     pub fn ids(&self) -> &[i64] {
         &self.ids
+    }
+
+    /// As [`Points::ids`], to keep.
+    pub fn shared_ids(&self) -> &Arc<[i64]> {
+        &self.ids
+    }
+
+    /// As [`Points::coords`], to keep.
+    pub fn shared_coords(&self) -> &Arc<[[f64; 3]]> {
+        &self.coords
     }
 
     /// The position of each point, or of none.

@@ -106,6 +106,16 @@ impl Nodes {
         Region { lo: self.first, hi: from_fn(|axis| self.first[axis].saturating_add(last(axis))) }
     }
 
+    /// The number of nodes along each axis.
+    pub fn shape(&self) -> [usize; 3] {
+        self.shape
+    }
+
+    /// The same nodes at other positions.
+    pub fn moved_to(&self, xyz: Vec<[f64; 3]>) -> Result<Self> {
+        Self::new(self.shape, xyz).map(|moved| moved.numbered_from(self.first))
+    }
+
     /// The position of every node, with `i` running fastest.
     pub fn positions(&self) -> &[[f64; 3]] {
         &self.xyz

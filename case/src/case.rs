@@ -5,7 +5,7 @@ use std::env;
 use std::path::Path;
 
 use crate::error::{CaseError, suggest};
-use crate::model::{Alone, Block, BlockId, End, Link, LinkId, Run, Span};
+use crate::model::{Alone, Block, BlockId, End, Iteration, Link, LinkId, Run, Span};
 use crate::schedule::Schedule;
 use crate::source::Source;
 use crate::{check, parse};
@@ -30,6 +30,8 @@ pub struct Case {
     pub blocks: Vec<Block>,
     /// Its links, one for each pair of fields.
     pub links: Vec<Link>,
+    /// Its groups of blocks that iterate.
+    pub iterations: Vec<Iteration>,
     /// The order of its exchanges.
     pub schedule: Schedule,
     /// What stands in for the other blocks, if one runs alone.

@@ -20,7 +20,7 @@ mod timeline;
 pub use case::{BLOCK_VAR, CASE_VAR, Case, SET_VAR};
 pub use error::{CaseError, nearest};
 pub use model::*;
-pub use schedule::{Cycle, Schedule, Tick};
+pub use schedule::{Cycle, Schedule, Tick, initial_order};
 #[cfg(feature = "schema")]
 pub use schema::schema;
 pub use timeline::Timeline;

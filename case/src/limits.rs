@@ -15,6 +15,8 @@ pub const THREADS: usize = 4_096;
 pub const GPUS: usize = 256;
 /// Windows in a run.
 pub const WINDOWS: u64 = 1_000_000_000_000;
+/// Iterations of one window.
+pub const ITERATIONS: usize = 1_000_000;
 /// Bytes in the name of a block.
 pub const BLOCK_NAME: usize = 64;
 /// Names that one block reports values under.

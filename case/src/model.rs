@@ -7,6 +7,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use seamline_mappings::IndexMap;
+use seamline_mappings::acceleration::Settings;
+use seamline_mappings::stencils::Method;
 use serde::{Deserialize, Serialize};
 
 /// The position of a block in the case file, which is also its place in the MPI job.
@@ -148,6 +150,35 @@ pub struct Link {
     pub initial: bool,
     /// What happens to targets without a source.
     pub outside: Outside,
+    /// It fires on the windows whose numbers are multiples of this.
+    pub every: u64,
+    /// The field of the source's block that weights each source value.
+    pub fraction: Option<End>,
+    /// The field of the target's block that gets the covered share of each item.
+    pub coverage: Option<End>,
+    /// When its target has converged, if both ends lie in one `[[iterate]]` group.
+    pub tolerance: Option<Tolerance>,
+}
+
+/// Values have converged when ‖new − old‖ ≤ `relative` ‖new‖ + `absolute`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct Tolerance {
+    pub relative: f64,
+    pub absolute: f64,
+}
+
+/// Blocks that repeat each window until the links among them agree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Iteration {
+    /// The blocks, as the case file lists them.
+    pub blocks: Vec<BlockId>,
+    /// Where it lists them.
+    pub span: Span,
+    /// The most iterations of one window.
+    pub max_iterations: u32,
+    /// How each guess follows from the earlier ones.
+    pub acceleration: Settings,
 }
 
 /// Where each target value comes from.
@@ -163,6 +194,35 @@ pub enum Map {
     Id,
     /// The function or table that one of the two blocks registered under this name.
     Custom(String),
+    /// The points nearby.
+    Near(Method),
+    /// The cells that it overlaps.
+    Overlap,
+    /// The rows of an ESMF or SCRIP file, with the id of the first point at each end.
+    Weights(PathBuf, [i64; 2]),
+}
+
+impl Map {
+    /// Its word in the case file.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Same => "same",
+            Self::Index(_) => "index",
+            Self::Abutting => "abutting",
+            Self::Id => "id",
+            Self::Custom(_) => "custom",
+            Self::Near(Method::Nearest) => "nearest",
+            Self::Near(Method::Linear) => "linear",
+            Self::Near(Method::Rbf) => "rbf",
+            Self::Overlap => "overlap",
+            Self::Weights(..) => "weights",
+        }
+    }
+
+    /// Whether it gives weighted rows, whatever the fields are. A custom map may too.
+    pub fn has_weights(&self) -> bool {
+        matches!(self, Self::Near(_) | Self::Overlap | Self::Weights(..))
+    }
 }
 
 /// What happens to values on the way.
@@ -203,7 +263,7 @@ impl Timing {
     }
 }
 
-/// What a link sends when its source takes sub-steps.
+/// What a link does when either side takes sub-steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
@@ -212,6 +272,8 @@ pub enum Time {
     Hold,
     /// The mean over the window, weighted by step length.
     Mean,
+    /// The value at the end of the receiver's coming step, between those at the window's ends.
+    Linear,
 }
 
 /// What happens to a target that its link cannot cover.
@@ -224,4 +286,6 @@ pub enum Outside {
     Error,
     /// It keeps the value that it has.
     Keep,
+    /// It takes the value of the nearest source.
+    Nearest,
 }

@@ -10,7 +10,7 @@ use petgraph::unionfind::UnionFind;
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
-use crate::model::{BlockId, Link, LinkId, Timing};
+use crate::model::{BlockId, Iteration, Link, LinkId, Timing};
 
 /// The links that fire at one point of every window.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -31,62 +31,101 @@ pub struct Schedule {
     pub ticks: Vec<Tick>,
     /// The exchanges before the first window. A field is received before it is passed on.
     pub initial: Vec<Vec<LinkId>>,
+    /// For each `[[iterate]]` group, the order of its own links in every iteration. Among all
+    /// other links the group counts as one block.
+    pub inner: Vec<Schedule>,
 }
 
-/// Fresh links that would wait on each other for ever, in order. Where one ends at another block
-/// than the next starts from, manual links tie those two blocks together.
+/// Fresh links that would wait on each other for ever.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Cycle(pub Vec<LinkId>);
+pub struct Cycle {
+    /// The links, in order. Where one ends at another block than the next starts from, those two
+    /// blocks are tied together.
+    pub links: Vec<LinkId>,
+    /// Whether a tie may be an `[[iterate]]` group, and not only manual links.
+    pub is_iterated: bool,
+}
 
 impl Schedule {
     /// Orders the links among `blocks` blocks.
-    pub fn new(blocks: usize, links: &[Link]) -> Result<Self, Cycle> {
-        let phases = phases(blocks, links)?;
-        let mut ticks = vec![Tick::default(); phases.iter().max().map_or(1, |last| last + 1)];
+    pub fn new(blocks: usize, links: &[Link], groups: &[Iteration]) -> Result<Self, Cycle> {
+        let mut group_of = vec![None; blocks];
+        for (number, group) in groups.iter().enumerate() {
+            group.blocks.iter().for_each(|block| group_of[block.0] = Some(number));
+        }
+        let mut own = vec![Vec::new(); groups.len() + 1];
         for (id, link) in links.iter().enumerate() {
+            let [from, to] = [&link.from, &link.to].map(|end| group_of[end.block.0]);
+            own[from.filter(|_| from == to).unwrap_or(groups.len())].push((LinkId(id), link));
+        }
+        let outer = own.pop().expect("the last list is of the other links");
+        // An iteration ends with a test that all blocks of the group wait for, so copies gain nothing.
+        let inner = own.iter().map(|links| Self::of(blocks, links, &[], false));
+        let inner = inner.collect::<Result<_, _>>()?;
+        Ok(Self { initial: initial_order(links), inner, ..Self::of(blocks, &outer, groups, true)? })
+    }
+
+    fn of(
+        blocks: usize,
+        links: &[(LinkId, &Link)],
+        groups: &[Iteration],
+        may_post: bool,
+    ) -> Result<Self, Cycle> {
+        let phases = phases(blocks, links, groups)?;
+        let mut ticks = vec![Tick::default(); phases.iter().max().map_or(1, |last| last + 1)];
+        for &(id, link) in links {
             let (from, to) = (phases[link.from.block.0], phases[link.to.block.0]);
             match link.timing {
-                Timing::Fresh => ticks[from + 1].together.push(LinkId(id)),
-                Timing::Lagged if from < to => ticks[from + 1].posted.push(LinkId(id)),
-                Timing::Lagged => ticks[0].together.push(LinkId(id)),
+                Timing::Fresh => ticks[from + 1].together.push(id),
+                Timing::Lagged if from < to && may_post => ticks[from + 1].posted.push(id),
+                Timing::Lagged => ticks[0].together.push(id),
                 Timing::Manual => {}
             }
         }
-        Ok(Self { phases, ticks, initial: initial_order(links) })
+        Ok(Self { phases, ticks, initial: Vec::new(), inner: Vec::new() })
     }
 }
 
-fn phases(blocks: usize, links: &[Link]) -> Result<Vec<usize>, Cycle> {
-    // Blocks that exchange by hand wait on each other in mid-window, so they share a phase.
+fn phases(
+    blocks: usize,
+    links: &[(LinkId, &Link)],
+    groups: &[Iteration],
+) -> Result<Vec<usize>, Cycle> {
+    // Blocks that exchange by hand or iterate wait on each other in mid-window, so they share a phase.
     let mut tied = UnionFind::new(blocks);
-    for link in links.iter().filter(|link| link.timing == Timing::Manual) {
+    for (_, link) in links.iter().filter(|(_, link)| link.timing == Timing::Manual) {
         tied.union(link.from.block.0, link.to.block.0);
+    }
+    for pair in groups.iter().flat_map(|group| group.blocks.windows(2)) {
+        tied.union(pair[0].0, pair[1].0);
     }
     let node = |block: BlockId| NodeIndex::new(tied.find(block.0));
     let mut graph = DiGraph::<usize, LinkId>::new();
     for _ in 0..blocks {
         graph.add_node(0);
     }
-    for (id, link) in links.iter().enumerate().filter(|(_, link)| link.timing == Timing::Fresh) {
-        graph.add_edge(node(link.from.block), node(link.to.block), LinkId(id));
+    for &(id, link) in links.iter().filter(|(_, link)| link.timing == Timing::Fresh) {
+        graph.add_edge(node(link.from.block), node(link.to.block), id);
     }
-    for next in toposort(&graph, None).map_err(|_| find_cycle(&graph))? {
+    let cycle = |_| Cycle { links: find_cycle(&graph), is_iterated: !groups.is_empty() };
+    for next in toposort(&graph, None).map_err(cycle)? {
         let senders = graph.neighbors_directed(next, petgraph::Incoming);
         graph[next] = senders.map(|sender| graph[sender] + 1).max().unwrap_or(0);
     }
     Ok((0..blocks).map(|block| graph[node(BlockId(block))]).collect())
 }
 
-fn find_cycle(graph: &DiGraph<usize, LinkId>) -> Cycle {
+fn find_cycle(graph: &DiGraph<usize, LinkId>) -> Vec<LinkId> {
     let cycle = graph.edge_references().find_map(|first| {
         let (_, back) = astar(graph, first.target(), |n| n == first.source(), |_| 1, |_| 0)?;
         let rest = back.windows(2).filter_map(|pair| graph.find_edge(pair[0], pair[1]));
         Some([first.id()].into_iter().chain(rest).map(|edge| graph[edge]).collect())
     });
-    Cycle(cycle.expect("a graph without an order has a cycle"))
+    cycle.expect("a graph without an order has a cycle")
 }
 
-fn initial_order(links: &[Link]) -> Vec<Vec<LinkId>> {
+/// The exchanges before the first window, in which a field is received before it is passed on.
+pub fn initial_order(links: &[Link]) -> Vec<Vec<LinkId>> {
     let mut graph = DiGraph::<usize, LinkId>::new();
     let mut fields = FxHashMap::default();
     for (id, link) in links.iter().enumerate().filter(|(_, link)| link.initial) {

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::marker::PhantomData;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
@@ -22,6 +23,8 @@ pub(crate) struct File {
     pub blocks: At<BTreeMap<At<String>, Block>>,
     /// What flows from which field to which.
     pub links: Option<Vec<Link>>,
+    /// Groups of blocks that repeat each window until the links among them agree.
+    pub iterate: Option<Vec<Iterate>>,
     /// Runs one block by itself, with constants or a recording in place of its partners.
     pub alone: Option<Alone>,
 }
@@ -89,7 +92,7 @@ pub(crate) struct Link {
     /// The target as "block.field", or as "block" with `fields`.
     pub to: At<String>,
     /// Several fields that flow between the two blocks.
-    pub fields: Option<At<Vec<At<Field>>>>,
+    pub fields: Option<At<Vec<At<Either<Names>>>>>,
     /// Where each target value comes from. Default: "same".
     pub map: Option<At<Map>>,
     /// What happens to values on the way. Default: "copy".
@@ -98,21 +101,74 @@ pub(crate) struct Link {
     pub accumulate: Option<At<bool>>,
     /// When the link fires. Default: "lagged".
     pub timing: Option<At<Timing>>,
-    /// What the sender's sub-steps become. Default: "mean" for a flux, else "hold".
+    /// What sub-steps do. Default: "mean" for a flux, "linear" if fresh or iterated, else "hold".
     pub time: Option<At<Time>>,
     /// Whether the link also fires before the first window. Default: true, unless it accumulates.
     pub initial: Option<At<bool>>,
     /// What happens to targets without a source. Default: "error".
-    pub outside: Option<Outside>,
+    pub outside: Option<At<Outside>>,
+    /// The link fires on every nth window. Default: 1.
+    pub every: Option<At<Whole>>,
+    /// A field f of the source's block. A map with weights W then gives W(f·x) / W(f).
+    pub fraction: Option<At<String>>,
+    /// A field of the target's block that gets the share of each item that the link covers.
+    pub coverage: Option<At<String>>,
 }
 
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, expecting = "an [[iterate]] table")]
+pub(crate) struct Iterate {
+    /// The blocks. Fresh links among them put them in series.
+    pub blocks: At<Vec<At<String>>>,
+    /// A field has converged when |new - old| <= tolerance |new| + atol, in 2-norms. Default: 1e-6.
+    pub tolerance: Option<At<f64>>,
+    /// The absolute part of that, in the target's units. Default: 0.
+    pub atol: Option<At<f64>>,
+    /// Other tolerances for some links, by either end as "block.field".
+    pub fields: Option<BTreeMap<At<String>, Tolerance>>,
+    /// A window that needs more iterations than this fails the run. Default: 100.
+    pub max_iterations: Option<At<Whole>>,
+    /// How the targets of lagged links get their next guess. Default: "iqn-ils".
+    pub acceleration: Option<Acceleration>,
+    /// The factor of constant relaxation, or the first factor of the other methods.
+    pub relaxation: Option<At<f64>>,
+    /// The number of earlier windows whose iterations "iqn-ils" goes on using.
+    pub reuse: Option<At<Whole>>,
+    /// "iqn-ils" drops an iteration of which less than this share is new.
+    pub filter: Option<At<f64>>,
+    /// The highest order of extrapolation from earlier windows to a first guess, or 0 for none.
+    pub predictor: Option<At<Whole>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, expecting = "a table such as { tolerance = 1e-4 }")]
+pub(crate) struct Tolerance {
+    /// The relative tolerance. Default: the group's.
+    pub tolerance: Option<At<f64>>,
+    /// The absolute tolerance. Default: the group's.
+    pub atol: Option<At<f64>>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Acceleration {
+    /// The same share of each change.
+    Constant,
+    /// A share that follows from the last two changes.
+    Aitken,
+    /// Quasi-Newton steps, from a least-squares fit to earlier iterations.
+    IqnIls,
+}
+
+/// A name, or a table that says more.
 #[derive(Debug)]
-#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(untagged))]
-pub(crate) enum Field {
-    /// A field that has this name in both blocks.
-    Shared(String),
-    /// A field that has another name in each block.
-    Renamed(Names),
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(untagged, inline))]
+pub(crate) enum Either<T> {
+    Text(String),
+    Table(T),
 }
 
 #[derive(Debug, Deserialize)]
@@ -137,8 +193,30 @@ pub(crate) enum Map {
     Id,
     /// One region laid on another.
     Index(Box<Index>),
-    /// The function or table that one of the two blocks registered under this name.
+    /// The function, table or rows that one of the two blocks registered under this name.
     Custom(At<String>),
+    /// The nearest item.
+    Nearest,
+    /// Projection onto triangles or segments, or multilinear interpolation from a grid.
+    Linear,
+    /// Radial basis functions on the items nearby.
+    Rbf,
+    /// The exact overlap of the cells of two rectilinear grids.
+    Overlap,
+    /// An ESMF or SCRIP weight file.
+    Weights(At<Either<WeightFile>>),
+}
+
+#[derive(Debug, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WeightFile {
+    /// Its path, relative to this file.
+    pub file: String,
+    /// The id of the source point that the file calls 1. Default: 1.
+    pub from_base: Option<Whole>,
+    /// The id of the target point that the file calls 1. Default: 1.
+    pub to_base: Option<Whole>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -169,27 +247,41 @@ pub(crate) enum Transfer {
     Custom(At<String>),
 }
 
+/// A table that has a short form.
+pub(crate) trait Abridged {
+    /// Both forms, in words.
+    const FORMS: &str;
+}
+
+impl Abridged for Names {
+    const FORMS: &str = r#"a field's name, or { from = "a", to = "b" }"#;
+}
+
+impl Abridged for WeightFile {
+    const FORMS: &str = r#"a path, or { file = "w.nc", from_base = 0, to_base = 0 }"#;
+}
+
 // An untagged enum would lose the spans, and the names of misspelt keys.
-impl<'de> Deserialize<'de> for Field {
+impl<'de, T: Abridged + Deserialize<'de>> Deserialize<'de> for Either<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(FieldVisitor)
+        deserializer.deserialize_any(EitherVisitor(PhantomData))
     }
 }
 
-struct FieldVisitor;
+struct EitherVisitor<T>(PhantomData<T>);
 
-impl<'de> Visitor<'de> for FieldVisitor {
-    type Value = Field;
+impl<'de, T: Abridged + Deserialize<'de>> Visitor<'de> for EitherVisitor<T> {
+    type Value = Either<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(r#"a field's name, or { from = "a", to = "b" }"#)
+        f.write_str(T::FORMS)
     }
 
-    fn visit_str<E>(self, name: &str) -> Result<Field, E> {
-        Ok(Field::Shared(name.into()))
+    fn visit_str<E>(self, text: &str) -> Result<Either<T>, E> {
+        Ok(Either::Text(text.into()))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Field, A::Error> {
-        Names::deserialize(MapAccessDeserializer::new(map)).map(Field::Renamed)
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Either<T>, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(map)).map(Either::Table)
     }
 }

@@ -100,7 +100,11 @@ impl Block {
 
     pub(crate) fn custom_map(&self, name: &str, map: CustomMap) -> Result<()> {
         self.check_registering("map", name)?;
-        insert_new(&mut self.session.registry.borrow_mut().maps, "map", name, map)
+        let mut registry = self.session.registry.borrow_mut();
+        if registry.rows.contains_key(name) {
+            return Err(Error::new(format!("this block already has a map named {name:?}")));
+        }
+        insert_new(&mut registry.maps, "map", name, map)
     }
 
     /// Registers the function behind `transfer = { custom = name }`, in the target's block. At each
@@ -119,7 +123,7 @@ impl Block {
         insert_new(&mut self.session.registry.borrow_mut().transfers, "transfer", name, transfer)
     }
 
-    fn check_registering(&self, kind: &str, name: &str) -> Result<()> {
+    pub(crate) fn check_registering(&self, kind: &str, name: &str) -> Result<()> {
         self.session.check_open()?;
         match self.session.has_started() {
             true => Err(Error::new(format!(
@@ -127,6 +131,18 @@ impl Block {
             ))),
             false => Ok(()),
         }
+    }
+
+    /// Promises, before the start, that the solver can repeat a window, which `[[iterate]]` needs.
+    /// Seamline then puts the time and the fields back, and the solver any other state.
+    pub fn repeatable(&self) -> Result<()> {
+        self.session.check_open()?;
+        let mut registry = self.session.registry.borrow_mut();
+        if self.session.has_started() && !registry.is_repeatable {
+            return Err(Error::new("`repeatable` comes too late: call it before the start"));
+        }
+        registry.is_repeatable = true;
+        Ok(())
     }
 
     /// Checks the links against what all blocks declared, plans them, and fires them once.
@@ -145,7 +161,8 @@ impl Block {
         self.session.clock.get().left()
     }
 
-    /// Reports a step of `dt`. One that ends a window exchanges what is due. Collective.
+    /// Reports a step of `dt`. One that ends a window exchanges what is due, and goes back to the
+    /// window's start if that is to be repeated. Collective.
     pub fn advance(&self, dt: f64) -> Result<()> {
         self.session.advance(dt)
     }
@@ -153,6 +170,16 @@ impl Block {
     /// The simulated time.
     pub fn time(&self) -> f64 {
         self.session.clock.get().time()
+    }
+
+    /// How often the current window has been begun, which is 1 outside `[[iterate]]`.
+    pub fn iteration(&self) -> u32 {
+        self.session.iteration.get()
+    }
+
+    /// Gives the targets of links that are linear in time their values at `t`, within this window.
+    pub fn read_at(&self, t: f64) -> Result<()> {
+        self.session.read_at(t)
     }
 
     /// Fires the manual links of this name. Collective.

@@ -4,7 +4,8 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 use seamline_blocks::{
-    Alignment, Centring, DataType, Element, FloorPlan, Grid, Header, Positive, Side, SolverArray,
+    Alignment, Amount, Centring, DataType, Element, FloorPlan, Grid, Header, Positive, Shared,
+    Side, SolverArray,
 };
 
 use crate::block::Block;
@@ -106,6 +107,31 @@ impl FieldBuilder<'_> {
     /// Declares a rate, of which links send the mean over each window.
     pub fn flux(self) -> Self {
         self.with(|header| header.flux = true)
+    }
+
+    /// Declares an amount for each item, such as a force, of which links keep the sum.
+    pub fn extensive(self, shared: Shared) -> Self {
+        self.with(|header| header.amount = Amount::Extensive(shared))
+    }
+
+    /// Declares an amount for each area, such as a heat flux, of which links keep the integral.
+    pub fn density(self) -> Self {
+        self.with(|header| header.amount = Amount::Density)
+    }
+
+    /// Names the field that holds the length, area or volume of each item, in place of the grid's.
+    pub fn areas(self, field: &str) -> Self {
+        self.with(|header| header.areas = Some(field.to_owned()))
+    }
+
+    /// Names a field on the same items. Links neither read nor write those where it is 0.
+    pub fn mask(self, field: &str) -> Self {
+        self.with(|header| header.mask = Some(field.to_owned()))
+    }
+
+    /// Keeps its values when `[[iterate]]` repeats a window.
+    pub fn no_rollback(self) -> Self {
+        self.with(|header| header.rolls_back = false)
     }
 
     /// Refuses every write, by a link or through a view.

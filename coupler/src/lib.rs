@@ -33,6 +33,7 @@ mod net;
 mod params;
 mod points_builder;
 mod registry;
+mod replanning;
 mod session;
 mod steering;
 mod steps;
@@ -51,10 +52,10 @@ pub use params::FromParam;
 pub use points_builder::PointsBuilder;
 pub use seamline_blocks::gpu::{Counts, Gpu};
 pub use seamline_blocks::{
-    Alignment, Argument, At, Bounds, Centring, Cuda, DataType, Element, FloorPlan, Grid, Header,
-    Index, Intent, Max, Min, Nodes, Number, Operands, Patch, Points, Positive, Rank, RawArray,
-    Reader, Reduction, Region, Side, SolverArray, Sum, Tile, View, ViewMut, Writer, Zone,
-    check_kernel, cuda,
+    Alignment, Amount, Argument, At, Bounds, Centring, Cuda, DataType, Element, FloorPlan, Grid,
+    Header, Index, Intent, Max, Min, Nodes, Number, Operands, Patch, Points, Positive, Rank,
+    RawArray, Reader, Reduction, Region, Shared, Side, SolverArray, Sum, Tile, View, ViewMut,
+    Writer, Zone, check_kernel, cuda,
 };
 pub use seamline_case::Param;
 pub use seamline_mappings::{Donor, Site, Turn};

@@ -15,6 +15,8 @@ pub struct PointsBuilder<'a> {
     block: &'a Block,
     ids: Arc<[i64]>,
     coords: Option<Arc<[[f64; 3]]>>,
+    triangles: Vec<[i64; 3]>,
+    segments: Vec<[i64; 2]>,
     block_len: Option<usize>,
 }
 
@@ -22,7 +24,8 @@ impl Block {
     /// This rank's points, which may be none, in the order of the solver's arrays. Ranks may share
     /// an id, and the lowest of them then owns it.
     pub fn points(&self, ids: impl Into<Arc<[i64]>>) -> PointsBuilder<'_> {
-        PointsBuilder { block: self, ids: ids.into(), coords: None, block_len: None }
+        let (coords, triangles, segments, block_len) = Default::default();
+        PointsBuilder { block: self, ids: ids.into(), coords, triangles, segments, block_len }
     }
 }
 
@@ -30,6 +33,16 @@ impl PointsBuilder<'_> {
     /// The position of each point.
     pub fn coords(self, coords: impl Into<Arc<[[f64; 3]]>>) -> Self {
         Self { coords: Some(coords.into()), ..self }
+    }
+
+    /// The triangles that the `linear` map projects onto, by the ids of points that this rank has.
+    pub fn triangles(self, triangles: impl Into<Vec<[i64; 3]>>) -> Self {
+        Self { triangles: triangles.into(), ..self }
+    }
+
+    /// As [`PointsBuilder::triangles`], for a curve.
+    pub fn segments(self, segments: impl Into<Vec<[i64; 2]>>) -> Self {
+        Self { segments: segments.into(), ..self }
     }
 
     /// Stores fields as `(nproma, extra axes..., blocks)`, with the last block partly filled.
@@ -42,7 +55,9 @@ impl PointsBuilder<'_> {
         let (session, rank) = (&self.block.session, self.block.rank());
         session.check_open()?;
         Declaration::of("points").check(&session.net)?;
+        let segments = self.segments.into_iter().map(|[a, b]| [a, b, b]);
         let points = Points::new(self.ids, self.coords, self.block_len)
+            .and_then(|points| points.joined_by(self.triangles.into_iter().chain(segments)))
             .map_err(|cause| Error::new(format!("the points of rank {rank}: {cause}")));
         Ok(Grid::of_points(session.net.home.clone(), session.net.agree(Scope::Block, points)?))
     }

@@ -4,8 +4,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-use seamline_blocks::{AnyField, DataType, Grid, Header, Rank, Storage};
+use seamline_blocks::{AnyField, DataType, Grid, Header, Nodes, Points, Rank, Storage};
 use seamline_mappings::CustomMap;
+use seamline_mappings::sparse::Term;
 
 use crate::error::{Error, Result};
 use crate::ghosts::Fills;
@@ -22,6 +23,9 @@ pub(crate) struct CustomTransfer {
     pub apply: Box<ApplyTransfer>,
 }
 
+/// This rank's points, or the nodes of a body-fitted grid.
+pub(crate) type Geometry = (Option<Points>, Arc<[Nodes]>);
+
 /// The declarations of one rank.
 #[derive(Default)]
 pub(crate) struct Registry {
@@ -31,7 +35,13 @@ pub(crate) struct Registry {
     /// Their ghost fills, by the same names.
     pub fills: BTreeMap<String, Fills>,
     pub maps: BTreeMap<String, CustomMap>,
+    /// This rank's share of each custom map with weights.
+    pub rows: BTreeMap<String, Vec<Term>>,
     pub transfers: BTreeMap<String, CustomTransfer>,
+    /// The grids that have moved, and where to.
+    pub moved: Vec<(Grid, Geometry)>,
+    /// Whether the solver has promised that it can repeat a window.
+    pub is_repeatable: bool,
     /// The storage of every field that is still alive, for time stamps.
     pub storages: Vec<Weak<Storage>>,
 }
@@ -57,6 +67,12 @@ impl Registry {
             .iter()
             .position(|known| known.is(grid))
             .expect("a field's grid is registered with it")
+    }
+
+    /// Where a grid lies now.
+    pub fn geometry(&self, grid: &Grid) -> Geometry {
+        let moved = self.moved.iter().find(|(known, _)| known.is(grid));
+        moved.map_or_else(|| (grid.points().cloned(), grid.nodes().into()), |(_, to)| to.clone())
     }
 
     /// Ends a turn of the solver, and stamps with `time` each field that was written in it.
@@ -87,6 +103,10 @@ impl Registry {
                 positive,
                 alignment,
                 flux,
+                amount,
+                mask,
+                areas,
+                rolls_back,
                 read_only,
                 ..
             } = field.header();
@@ -103,13 +123,16 @@ impl Registry {
             add(
                 "flags",
                 format!(
-                    "positive {positive:?}, aligned {alignment:?}, flux {flux}, read-only {read_only}"
+                    "positive {positive:?}, aligned {alignment:?}, flux {flux}, read-only {read_only}, {amount:?}, rolls back {rolls_back}"
                 ),
             );
+            add("mask and areas", format!("{mask:?} and {areas:?}"));
             let whole = first_names.entry(Arc::as_ptr(field.storage())).or_insert(name);
             add("storage", format!("components {} of {whole}", field.components().display(3)));
         }
         self.maps.keys().for_each(|name| declaration.add(format!("map {name}"), "registered"));
+        self.rows.keys().for_each(|name| declaration.add(format!("map {name}"), "rows"));
+        declaration.add("the promise to repeat windows", self.is_repeatable.to_string());
         self.transfers
             .keys()
             .for_each(|name| declaration.add(format!("transfer {name}"), "registered"));

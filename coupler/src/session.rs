@@ -12,7 +12,7 @@ use seamline_case::{CASE_VAR, Case};
 use crate::clock::Clock;
 use crate::error::{Error, Result};
 use crate::ghosts::Surroundings;
-use crate::links::Links;
+use crate::links::{Context, Links};
 use crate::mover::{Flow, Traffic};
 use crate::net::Net;
 use crate::params::Params;
@@ -33,6 +33,11 @@ pub(crate) struct Session {
     pub clock: Cell<Clock>,
     /// Where the clock stood when `steps` last gave a step.
     pub step_began: Cell<(u64, (f64, f64))>,
+    /// The step that `steps` was last asked for, if the solver uses that.
+    pub longest_step: Cell<Option<f64>>,
+    /// Where the clock stood when the current window opened, and how often it has been begun.
+    opening: Cell<Clock>,
+    pub iteration: Cell<u32>,
     pub registry: RefCell<Registry>,
     pub surroundings: RefCell<Surroundings>,
     links: RefCell<Links>,
@@ -66,6 +71,9 @@ impl Session {
         let session = Self {
             params: RefCell::new(Params::new(&net.case.blocks[net.block.0].params)),
             net,
+            opening: clock.clone(),
+            iteration: Cell::new(1),
+            longest_step: Cell::default(),
             clock,
             registry,
             surroundings,
@@ -164,7 +172,61 @@ impl Session {
         if clock.done == 0 {
             net.page.set_stage(Stage::Running);
         }
-        links.open_window(net, &clock)
+        self.opening.set(clock);
+        self.iteration.set(1);
+        if links.iterates() {
+            self.hold_reports(true);
+        }
+        let is_one_step = self.longest_step.get().is_some_and(|dt| dt >= clock.window);
+        links.open_window(self.context(), &clock, is_one_step)
+    }
+
+    fn context(&self) -> Context<'_> {
+        Context { net: &self.net, registry: &self.registry }
+    }
+
+    /// Ends an iteration at `clock`, and says whether its window is to be computed again.
+    fn repeats(&self, links: &mut Links, clock: &Clock) -> Result<bool> {
+        let (opening, iteration) = (self.opening.get(), self.iteration.get());
+        if links.end_iteration(self.context(), clock, iteration)? {
+            links.findings().try_for_each(|(name, value)| self.report(name, value))?;
+            self.hold_reports(false);
+            return Ok(false);
+        }
+        self.drop_held_reports();
+        self.clock.set(opening);
+        self.iteration.set(iteration + 1);
+        links.repeat_window(self.context(), &opening).map(|()| true)
+    }
+
+    /// Gives the targets that are linear in time their values at the end of a step of `dt`.
+    #[inline]
+    pub fn prepare_step(&self, dt: f64) -> Result<()> {
+        let clock = self.clock.get();
+        let left = { clock }.advance(dt)?.then_some(0.0).unwrap_or(clock.left() - dt);
+        self.together(|| {
+            self.links.borrow_mut().read_at(&self.net, &clock, 1.0 - left / clock.window)
+        })
+    }
+
+    pub fn read_at(&self, t: f64) -> Result<()> {
+        self.check_started("read_at")?;
+        let (clock, mut links) = (self.clock.get(), self.links.borrow_mut());
+        let [start, end] = [0, 1].map(|later| clock.time_after(clock.done + later));
+        let slack = 1e-6 * clock.window + 4.0 * f64::EPSILON * end.abs();
+        if !clock.is_running() || !(start - slack..=end + slack).contains(&t) {
+            return Err(Error::new(match clock.is_running() {
+                true => format!("cannot read at t = {t}: this window runs from {start} to {end}"),
+                false => format!("cannot read at t = {t}: the run has ended"),
+            }));
+        }
+        links.read_at(&self.net, &clock, ((t - start) / (end - start)).clamp(0.0, 1.0))
+    }
+
+    /// Has the links of one name planned again at their next exchange.
+    pub fn replan(&self, name: &str) -> Result<()> {
+        self.check_started("replan")?;
+        self.links.borrow_mut().ask_to_replan(&self.net, name)
     }
 
     pub fn advance(&self, dt: f64) -> Result<()> {
@@ -174,13 +236,17 @@ impl Session {
         self.together(|| {
             let mut links = self.links.borrow_mut();
             self.registry.borrow_mut().end_step(clock.time())?;
-            links.sample(&self.net, dt / clock.window)?;
+            links.sample(&self.net, dt, clock.window)?;
             if !ends_window {
                 self.clock.set(clock);
                 return Ok(());
             }
             links.stop_computing(&self.net)?;
-            links.end_window(&self.net, &clock)?;
+            links.close_window(&self.net, &clock)?;
+            if links.iterates() && self.repeats(&mut links, &clock)? {
+                return Ok(());
+            }
+            links.end_window(self.context(), &clock)?;
             self.clock.set(clock);
             self.cross(&mut links)
         })
@@ -194,7 +260,7 @@ impl Session {
         }
         self.links.borrow().check_turn(name, is_start)?;
         self.together(|| {
-            self.links.borrow_mut().by_hand(&self.net, name, is_start, self.clock.get().time())
+            self.links.borrow_mut().by_hand(self.context(), name, is_start, self.clock.get().time())
         })
     }
 

@@ -13,6 +13,8 @@ pub struct Step {
     pub dt: f64,
     /// The window that it lies in, counted from 1.
     pub window: u64,
+    /// How often that window has been begun, which is 1 outside `[[iterate]]`.
+    pub iteration: u32,
 }
 
 /// The steps of a run. Asking for one reports the last as taken.
@@ -34,6 +36,7 @@ impl Block {
     /// This is one turn of [`Block::steps`], for loops that cannot hold an iterator.
     pub fn next_step(&self, taken: Option<f64>, dt: Option<f64>) -> Result<Option<Step>> {
         dt.map_or(Ok(()), check_step)?;
+        self.session.longest_step.set(Some(dt.unwrap_or(f64::INFINITY)));
         match taken {
             Some(_) if self.session.step_began.get() != self.session.clock.get().position() => {
                 return Err(Error::new(
@@ -47,7 +50,12 @@ impl Block {
         let clock = self.session.clock.get();
         self.session.step_began.set(clock.position());
         let dt = clock.cut(dt.unwrap_or(clock.window));
-        Ok(clock.is_running().then(|| Step { t: clock.time(), dt, window: clock.done + 1 }))
+        if !clock.is_running() {
+            return Ok(None);
+        }
+        self.session.prepare_step(dt)?;
+        let iteration = self.iteration();
+        Ok(Some(Step { t: clock.time(), dt, window: clock.done + 1, iteration }))
     }
 }
 

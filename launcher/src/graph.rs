@@ -118,6 +118,7 @@ pub fn manner(link: &Link) -> String {
         Map::Id => Some("by id".into()),
         Map::Abutting => Some("abutting".into()),
         Map::Custom(name) => Some(format!("custom map {name}")),
+        map => Some(map.name().into()),
     };
     let transfer = match &link.transfer {
         Transfer::Copy => None,
@@ -127,6 +128,8 @@ pub fn manner(link: &Link) -> String {
     };
     let mean = (link.time == Some(Time::Mean)).then(|| "mean".into());
     let late = (!link.initial).then(|| "not at the start".into());
-    let parts = [Some(link.timing.name().to_owned()), map, transfer, mean, late];
+    let every = (link.every > 1).then(|| format!("every {} windows", link.every));
+    let iterated = link.tolerance.map(|_| "iterated".into());
+    let parts = [Some(link.timing.name().to_owned()), iterated, map, transfer, mean, every, late];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

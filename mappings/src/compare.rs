@@ -1,6 +1,6 @@
 //! Compares the two ends of a link before anything is planned, and finds the conversion between them.
 
-use seamline_blocks::{Alignment, Centring, Header};
+use seamline_blocks::{Alignment, Amount, Centring, Header};
 
 use crate::error::PlanError;
 use crate::index_map::{Area, IndexMap};
@@ -60,6 +60,18 @@ pub fn conversion(
             return refuse(problem, "declare `positive` on both fields or on neither");
         }
     }
+    let kind = |header: &Header| match header.amount {
+        Amount::Intensive => "neither `extensive` nor a `density`",
+        Amount::Extensive(_) => "`extensive`",
+        Amount::Density => "a `density`",
+    };
+    if kind(a) != kind(b) {
+        let problem = format!("is {}, but {source} is {}", kind(b), kind(a));
+        return refuse(problem, "declare the same on both fields");
+    } else if affine.offset != 0.0 && a.amount != Amount::Intensive {
+        let problem = format!("{}, whose zero is not that of {source}", contents(b));
+        return refuse(problem, "amounts add up: give both fields the same units");
+    }
     if (a.alignment == Alignment::Whole) != (b.alignment == Alignment::Whole)
         || a.is_vector() != b.is_vector()
     {
@@ -90,7 +102,7 @@ pub fn check_map(link @ Link { from, to, map, .. }: &Link) -> Result<(), PlanErr
             format!("this map does not fit: {} lies on {a}, and {} on {b}", from.name, to.name);
         return refuse(
             problem,
-            "`map = \"id\"` joins points to points, and the other maps join grids",
+            "`id` joins points, `same`, `index` and `abutting` join grids, and `nearest`, `linear` and `rbf` join any",
         );
     }
     let family = |end: &End| std::mem::discriminant(&end.header.centring.part(0));
@@ -184,7 +196,16 @@ fn check_index(Link { from, to, writes, .. }: &Link, map: &IndexMap) -> Result<(
             );
             return refuse(problem, "ratios join cells: give both regions the same extent there");
         }
-        if source > target && *writes == Writes::Alone && !to.header.data_type.is_float() {
+        let is_amount = to.header.amount.is_extensive();
+        if source < target && is_amount && !to.header.data_type.is_float() {
+            let problem = format!("{} holds integers, and cannot share out an amount", to.name);
+            return refuse(problem, "use f64");
+        }
+        if source > target
+            && *writes == Writes::Alone
+            && !is_amount
+            && !to.header.data_type.is_float()
+        {
             let problem =
                 format!("{} holds integers, and cannot take the mean of finer cells", to.name);
             return refuse(problem, "sum them with `transfer = \"add\"`, or use f64");

@@ -50,9 +50,14 @@ pub(crate) struct Entry {
 /// The owner of each id that was asked for.
 pub(crate) type Reply = Vec<Option<Address>>;
 
+/// The rank that keeps track of an id.
+pub(crate) fn keeper(keepers: &[Rank], id: i64) -> Rank {
+    keepers[FxBuildHasher.hash_one(id >> PAGE_BITS) as usize % keepers.len()]
+}
+
 impl Directory {
     fn keeper(&self, id: i64) -> Rank {
-        self.keepers[FxBuildHasher.hash_one(id >> PAGE_BITS) as usize % self.keepers.len()]
+        keeper(&self.keepers, id)
     }
 
     /// What `rank` tells each keeper.

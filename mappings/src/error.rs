@@ -18,6 +18,13 @@ impl PlanError {
         Self { link: None, problem: problem.into(), help: help.into() }
     }
 
+    /// The error of a link that writes an item which `other` writes too.
+    pub fn written_twice(other: &str, item: &str, field: &str) -> Self {
+        let help =
+            "keep their targets apart, or give both `transfer = \"add\"` and the same `accumulate`";
+        Self::new(format!("{other} also writes {item} of {field}"), help)
+    }
+
     pub(crate) fn of(self, link: usize) -> Self {
         Self { link: Some(link), ..self }
     }

@@ -143,7 +143,7 @@ impl IndexMap {
     }
 
     /// The source's and the target's extent along each target axis.
-    pub(crate) fn extents(&self) -> [(usize, usize); 3] {
+    pub fn extents(&self) -> [(usize, usize); 3] {
         from_fn(|n| (self.from.region.extents()[self.turn.axis(n)], self.to.region.extents()[n]))
     }
 

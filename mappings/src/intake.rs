@@ -64,9 +64,7 @@ pub(crate) fn intakes(
 
 /// Whether the two links may not write the same items.
 fn clash(a: &Link, b: &Link) -> bool {
-    let are_terms =
-        a.writes != Writes::Alone && (a.writes, a.components) == (b.writes, b.components);
-    a.components.intersect(&b.components).is_some() && !are_terms
+    Writes::clash((a.writes, a.components), (b.writes, b.components))
 }
 
 impl<'a> Draft<'a> {
@@ -196,17 +194,14 @@ impl<'a> Draft<'a> {
         let Some((slot, items)) = shared else { return Ok(()) };
         let to = &self.link.to;
         let zone = to.floor_plan.patches_of(rank).nth(slot).map_or(0, |(_, patch)| patch.zone);
-        let problem =
-            format!("{} also writes {} of {}", other.name, to.describe(zone, items.lo), to.name);
-        let help =
-            "keep their targets apart, or give both `transfer = \"add\"` and the same `accumulate`";
-        Err(PlanError::new(problem, help).of(self.link.id))
+        let item = to.describe(zone, items.lo);
+        Err(PlanError::written_twice(&other.name, &item, &to.name).of(self.link.id))
     }
 
     fn finish(self) -> Intake {
         let batches =
             self.batches.into_iter().map(|(rank, pieces)| (rank, Arc::new(pieces))).collect();
-        Intake { batches, landings: self.landings, coverage: self.coverage }
+        Intake { batches, landings: self.landings, coverage: self.coverage, weighted: None }
     }
 }
 

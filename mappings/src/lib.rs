@@ -22,6 +22,7 @@ mod resample;
 mod seams;
 mod segments;
 mod skin;
+pub mod sparse;
 pub mod stencils;
 mod sweep;
 mod turn;

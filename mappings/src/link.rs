@@ -50,6 +50,13 @@ pub enum Writes {
     Increment,
 }
 
+impl Writes {
+    /// Whether two links, each with the components that it writes, may not write the same items.
+    pub fn clash(a: (Self, Region), b: (Self, Region)) -> bool {
+        a.1.intersect(&b.1).is_some() && (a.0 == Self::Alone || a != b)
+    }
+}
+
 /// One link into a field.
 #[derive(Clone, Debug)]
 pub struct Link {

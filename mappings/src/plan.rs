@@ -7,6 +7,7 @@ use std::sync::Arc;
 use seamline_blocks::{Index, Rank, Region};
 use serde::{Deserialize, Serialize};
 
+use crate::sparse::Weighted;
 use crate::turn::Transform;
 
 /// One array of a field on the rank that holds it.
@@ -75,6 +76,8 @@ pub struct Intake {
     pub landings: Vec<Landing>,
     /// What they cover.
     pub coverage: Coverage,
+    /// The rows that make targets of them, if the map has weights. Pieces then have the source's indices.
+    pub weighted: Option<Arc<Weighted>>,
 }
 
 impl Intake {
@@ -85,9 +88,10 @@ impl Intake {
 
     /// The target items that the link writes, box by box.
     pub fn targets(&self) -> impl Iterator<Item = (Slot, Region)> {
-        let direct = self.pieces().filter(|_| self.landings.is_empty());
+        let direct = self.pieces().filter(|_| self.landings.is_empty() && self.weighted.is_none());
         let landed = self.landings.iter().map(|landing| (landing.to, landing.items));
-        direct.map(|piece| (piece.to, piece.items)).chain(landed)
+        let weighted = self.weighted.iter().flat_map(|weighted| weighted.boxes.iter().copied());
+        direct.map(|piece| (piece.to, piece.items)).chain(landed).chain(weighted)
     }
 }
 

@@ -23,7 +23,8 @@ pub struct seamline_step {
 fn next(block: seamline_block, dt: Option<f64>, step: Option<&mut seamline_step>) -> Result<c_int> {
     let (block, step) = (block.get()?, required(step, "step")?);
     let next = block.next_step((step.window != 0).then_some(step.dt), dt)?;
-    let Step { t, dt, window } = next.unwrap_or(Step { t: block.time(), dt: 0.0, window: 0 });
+    let Step { t, dt, window, .. } =
+        next.unwrap_or(Step { t: block.time(), dt: 0.0, window: 0, iteration: 1 });
     *step = seamline_step { t, dt, window: window as i64 };
     Ok(next.is_some().into())
 }

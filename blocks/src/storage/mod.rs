@@ -272,6 +272,11 @@ impl Storage {
         }
     }
 
+    /// The number of its arrays.
+    pub fn arrays(&self) -> usize {
+        self.arrays.len()
+    }
+
     /// The region of one array.
     pub fn region(&self, array: usize) -> Region {
         self.arrays[array].0

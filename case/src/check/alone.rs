@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::error::{CaseError, suggest};
-use crate::model::{Alone, Block, BlockId, Link, Map, Param, Run};
+use crate::model::{Alone, Block, BlockId, Link, Map, Param, Run, Timing};
 use crate::scalar::At;
 use crate::source::Source;
 use crate::syntax;
@@ -85,6 +85,17 @@ pub(super) fn check(
         (other.ranks, other.joins) = (0, false);
     }
     Ok(Alone { block, constants, recording })
+}
+
+/// A block that runs alone computes each window once, with the values that its group agreed on.
+pub(super) fn without_iterations(block: BlockId, links: &mut [Link]) {
+    for link in links.iter_mut().filter(|link| link.timing != Timing::Manual) {
+        if link.to.block != block {
+            link.timing = Timing::Lagged;
+        } else if link.tolerance.is_some() && link.from.block != block {
+            link.timing = Timing::Fresh;
+        }
+    }
 }
 
 fn numbers(param: &Param) -> Option<Vec<f64>> {

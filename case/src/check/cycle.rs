@@ -17,7 +17,7 @@ pub(super) fn explain(
 ) -> CaseError {
     let name = |block: BlockId| &blocks[block.0].name;
     // Waiting runs against the flow of data.
-    let waits: Vec<_> = cycle.0.iter().rev().map(|id| &links[id.0]).collect();
+    let waits: Vec<_> = cycle.links.iter().rev().map(|id| &links[id.0]).collect();
     let mut clauses = Vec::new();
     for (link, next) in waits.iter().zip(waits.iter().cycle().skip(1)) {
         let (receiver, sender) = (name(link.to.block), name(link.from.block));
@@ -25,7 +25,9 @@ pub(super) fn explain(
         clauses.push(format!("{receiver} waits for {awaited} on link {}", link.number));
         if link.from.block != next.to.block {
             let partner = name(next.to.block);
-            clauses.push(format!("{sender} waits for {partner} through manual links"));
+            let tie =
+                if cycle.is_iterated { "[[iterate]] or manual links" } else { "manual links" };
+            clauses.push(format!("{sender} waits for {partner} through {tie}"));
         }
     }
     if let [_, .., last] = clauses.as_mut_slice() {

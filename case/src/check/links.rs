@@ -2,12 +2,14 @@
 //! What a field is, and whether it exists, is known only once the solvers have registered.
 
 use rustc_hash::FxHashMap;
+use seamline_mappings::stencils::Method;
 use seamline_mappings::{IndexMap, IndexMapError};
 
 use crate::error::{CaseError, suggest};
-use crate::model::{Block, BlockId, End, Link, Map, Span, Time, Timing, Transfer};
+use crate::model::{Block, BlockId, End, Link, Map, Outside, Span, Time, Timing, Transfer};
 use crate::scalar::{At, Whole};
 use crate::source::Source;
+use crate::syntax::Either;
 use crate::{limits, syntax};
 
 pub(super) fn check(
@@ -61,7 +63,15 @@ impl Entry<'_> {
         let (name, ends) = (name.transpose()?, self.ends()?);
         let (map, transfer) = (self.map()?, self.transfer()?);
         self.check_manual()?;
+        self.check_weights(&map)?;
         let initial = written.initial.as_deref().copied();
+        let most = limits::WINDOWS as usize;
+        let every = super::count(written.every.as_ref(), "every", 1..=most, self.source)?;
+        let beside = |end: &End, field: &Option<At<String>>| {
+            field.as_ref().map(|field| self.end(end.block, field, field.span())).transpose()
+        };
+        let (fraction, coverage) =
+            (beside(&ends[0][0], &written.fraction)?, beside(&ends[0][1], &written.coverage)?);
         let link = |[from, to]: [End; 2]| Link {
             number: self.number,
             name: name.clone(),
@@ -74,7 +84,11 @@ impl Entry<'_> {
             timing: self.timing(),
             time: written.time.as_deref().copied(),
             initial: initial.unwrap_or(transfer != Transfer::Accumulate),
-            outside: written.outside.unwrap_or_default(),
+            outside: written.outside.as_deref().copied().unwrap_or_default(),
+            every: every.unwrap_or(1) as u64,
+            fraction: fraction.clone(),
+            coverage: coverage.clone(),
+            tolerance: None,
         };
         Ok(ends.into_iter().map(link).collect())
     }
@@ -86,11 +100,11 @@ impl Entry<'_> {
         if fields.is_empty() {
             return Err(self.error("lists no fields", &fields.span(), "name at least one"));
         }
-        let pair = |field: &At<syntax::Field>| match &**field {
-            syntax::Field::Shared(name) => {
+        let pair = |field: &At<Either<syntax::Names>>| match &**field {
+            Either::Text(name) => {
                 Ok([self.end(from, name, field.span())?, self.end(to, name, field.span())?])
             }
-            syntax::Field::Renamed(names) => Ok([
+            Either::Table(names) => Ok([
                 self.end(from, &names.from, names.from.span())?,
                 self.end(to, &names.to, names.to.span())?,
             ]),
@@ -143,7 +157,31 @@ impl Entry<'_> {
             Some(syntax::Map::Custom(name)) => {
                 Map::Custom(self.name(name, &name.span(), "the map")?)
             }
+            Some(syntax::Map::Nearest) => Map::Near(Method::Nearest),
+            Some(syntax::Map::Linear) => Map::Near(Method::Linear),
+            Some(syntax::Map::Rbf) => Map::Near(Method::Rbf),
+            Some(syntax::Map::Overlap) => Map::Overlap,
+            Some(syntax::Map::Weights(weights)) => {
+                let (file, bases) = match &**weights {
+                    Either::Text(file) => (file, [None; 2]),
+                    Either::Table(table) => (&table.file, [table.from_base, table.to_base]),
+                };
+                let path = self.source.resolve(&self.name(file, &weights.span(), "the file")?);
+                Map::Weights(path, bases.map(|base| base.map_or(1, |Whole(base)| base)))
+            }
         })
+    }
+
+    /// Refuses the keys that need a map with weights, on a link that cannot have one.
+    fn check_weights(&self, map: &Map) -> Result<(), CaseError> {
+        let syntax::Link { outside, fraction, .. } = self.written;
+        let nearest = outside.as_ref().filter(|outside| ***outside == Outside::Nearest);
+        match fraction.as_ref().map(At::span).or(nearest.map(At::span)) {
+            Some(span) if !map.has_weights() && !matches!(map, Map::Custom(_)) => Err(self
+                .error("has no weights", &span, format!("this does not go with `{}`", map.name()))
+                .help("use the map nearest, linear, rbf, overlap or weights, or custom rows")),
+            _ => Ok(()),
+        }
     }
 
     fn index_map(&self, index: &syntax::Index) -> Result<IndexMap, CaseError> {
@@ -198,7 +236,7 @@ impl Entry<'_> {
     }
 
     fn check_manual(&self) -> Result<(), CaseError> {
-        let syntax::Link { name, timing, time, .. } = self.written;
+        let syntax::Link { name, timing, time, every, .. } = self.written;
         let Some(timing) = timing.as_ref().filter(|_| self.timing() == Timing::Manual) else {
             return Ok(());
         };
@@ -208,10 +246,14 @@ impl Entry<'_> {
                 error.help(r#"add name = "halo", and call exchange("halo") in both blocks"#)
             );
         }
-        match time {
-            Some(time) if **time == Time::Mean => Err(self
+        let help = r#"remove this, or make the link "lagged" or "fresh""#;
+        match (time, every) {
+            (Some(time), _) if **time == Time::Mean => Err(self
                 .error("is manual, so it has no window to take a mean over", &time.span(), "here")
-                .help(r#"remove `time`, or make the link "lagged" or "fresh""#)),
+                .help(help)),
+            (_, Some(every)) => Err(self
+                .error("is manual, so the solvers say when it fires", &every.span(), "here")
+                .help(help)),
             _ => Ok(()),
         }
     }

@@ -4,6 +4,7 @@
 mod alone;
 mod blocks;
 mod cycle;
+mod iterate;
 mod links;
 mod run;
 
@@ -11,7 +12,7 @@ use std::ops::RangeInclusive;
 
 use crate::case::Case;
 use crate::error::CaseError;
-use crate::model::Span;
+use crate::model::{Block, Iteration, Link, Span};
 use crate::scalar::{At, Whole};
 use crate::schedule::Schedule;
 use crate::source::Source;
@@ -21,17 +22,22 @@ pub(crate) fn case(file: File, source: Source) -> Result<Case, CaseError> {
     let run = run::check(&file.run, &source)?;
     let (mut blocks, spans) = blocks::check(&file.blocks, &source)?;
     let entries = file.links.unwrap_or_default();
-    let links = links::check(&entries, &blocks, &source)?;
-    match Schedule::new(blocks.len(), &links) {
-        Ok(schedule) => {
-            let alone = file
-                .alone
-                .map(|table| alone::check(&table, &run, &mut blocks, &links, &source))
-                .transpose()?;
-            Ok(Case { run, blocks, links, schedule, alone, spans, source })
-        }
-        Err(cycle) => Err(cycle::explain(&cycle, &blocks, &links, &entries, &source)),
+    let mut links = links::check(&entries, &blocks, &source)?;
+    let groups = file.iterate.unwrap_or_default();
+    let mut iterations = iterate::check(&groups, &blocks, &mut links, &entries, &source)?;
+    let order = |blocks: &[Block], links: &[Link], iterations: &[Iteration]| {
+        Schedule::new(blocks.len(), links, iterations)
+            .map_err(|cycle| cycle::explain(&cycle, blocks, links, &entries, &source))
+    };
+    let mut schedule = order(&blocks, &links, &iterations)?;
+    let alone = file.alone.map(|table| alone::check(&table, &run, &mut blocks, &links, &source));
+    let alone = alone.transpose()?;
+    if let Some(alone) = alone.as_ref().filter(|_| !iterations.is_empty()) {
+        alone::without_iterations(alone.block, &mut links);
+        iterations.clear();
+        schedule = order(&blocks, &links, &iterations)?;
     }
+    Ok(Case { run, blocks, links, iterations, schedule, alone, spans, source })
 }
 
 /// The value of the key `key`, if it is given and lies in `range`.

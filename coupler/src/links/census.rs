@@ -3,11 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use seamline_blocks::{DataType, Header};
+use seamline_blocks::{Centring, DataType, Header};
 use seamline_case::{BlockId, Case, End, Link, Map, Span, Time, Timing, Transfer};
 use seamline_mappings::{Action, IndexMap, PlanError, Writes, conversion};
 use serde::{Deserialize, Serialize};
 
+use super::lowering::{Lowering, lowering};
 use super::stand_in::StandIn;
 use crate::error::{Error, Result, suggest};
 use crate::net::{Net, Scope};
@@ -18,19 +19,27 @@ use crate::registry::Registry;
 struct Declared {
     /// Each field's header, and the number of its grid.
     fields: BTreeMap<String, (Header, usize)>,
-    maps: Vec<String>,
+    /// Whether each grid is made of points, and its number of axes.
+    grids: Vec<(bool, usize)>,
+    /// Its custom maps, and whether each has weights.
+    maps: BTreeMap<String, bool>,
     transfers: BTreeMap<String, Option<(DataType, DataType)>>,
 }
 
 /// A link of this block whose ends exist and match.
-pub(super) struct Checked<'a> {
+pub(super) struct Checked {
     pub id: usize,
-    pub link: &'a Link,
+    pub link: Link,
     /// The header and the grid number of the source, and of the target.
     pub from: (Header, usize),
     pub to: (Header, usize),
     /// The block that registered its custom map.
     pub mapper: Option<BlockId>,
+    pub lowering: Lowering,
+    /// Whether each end lies on points.
+    pub on_points: [bool; 2],
+    /// The type of the source's `fraction` field.
+    pub fraction: Option<DataType>,
     pub writes: Writes,
     pub averages: bool,
     pub action: Action,
@@ -38,7 +47,22 @@ pub(super) struct Checked<'a> {
     pub is_constant: bool,
 }
 
-impl Checked<'_> {
+impl Checked {
+    /// Whether `replan` can name it, so that its two blocks ask each other at each exchange.
+    pub fn is_movable(&self) -> bool {
+        self.link.name.is_some() && self.lowering != Lowering::Pieces
+    }
+
+    /// Whether its target follows the receiver's steps through each window.
+    pub fn is_linear(&self) -> bool {
+        let Link { timing, tolerance, every, transfer, time, .. } = &self.link;
+        let knows_the_end = (*timing == Timing::Fresh || tolerance.is_some()) && *every == 1;
+        let is_state = self.to.0.data_type.is_float() && !self.from.0.flux && !self.to.0.flux;
+        let by_default =
+            knows_the_end && is_state && matches!(transfer, Transfer::Copy | Transfer::Add);
+        time.map_or(by_default, |time| time == Time::Linear)
+    }
+
     /// The map, if its ends differ in resolution.
     pub fn resampling(&self) -> Option<IndexMap> {
         match self.link.map {
@@ -73,11 +97,11 @@ pub(super) fn link_error(
 }
 
 /// Checks the links of this block, together with every rank of the job.
-pub(super) fn census<'a>(
-    net: &'a Net,
+pub(super) fn census(
+    net: &Net,
     registry: &Registry,
     stand_ins: &BTreeMap<usize, StandIn>,
-) -> Result<Vec<Checked<'a>>> {
+) -> Result<Vec<Checked>> {
     let mine = (net.home.rank.0 == 0).then(|| Declared {
         fields: registry
             .fields
@@ -86,7 +110,13 @@ pub(super) fn census<'a>(
                 (name.clone(), (field.header().clone(), registry.grid_number(field.grid())))
             })
             .collect(),
-        maps: registry.maps.keys().cloned().collect(),
+        grids: registry.grids.iter().map(|grid| (grid.points().is_some(), grid.dim())).collect(),
+        maps: registry
+            .maps
+            .keys()
+            .map(|name| (name.clone(), false))
+            .chain(registry.rows.keys().map(|name| (name.clone(), true)))
+            .collect(),
         transfers: registry
             .transfers
             .iter()
@@ -103,7 +133,7 @@ pub(super) fn census<'a>(
     let links = net.case.links.iter().enumerate();
     let mine =
         links.filter(|(_, link)| [&link.from, &link.to].iter().any(|end| end.block == net.block));
-    let check = |(id, link): (usize, &'a Link)| match net.members[link.to.block.0].is_empty() {
+    let check = |(id, link): (usize, &Link)| match net.members[link.to.block.0].is_empty() {
         true => census.field(link, &link.from).map(|_| None),
         false => census.check(id, link, stand_ins.get(&id)).map(Some),
     };
@@ -115,8 +145,8 @@ struct Census<'a> {
     blocks: Vec<Declared>,
 }
 
-impl<'a> Census<'a> {
-    fn check(&self, id: usize, link: &'a Link, stand_in: Option<&StandIn>) -> Result<Checked<'a>> {
+impl Census<'_> {
+    fn check(&self, id: usize, link: &Link, stand_in: Option<&StandIn>) -> Result<Checked> {
         let is_absent = self.case.blocks[link.from.block.0].ranks == 0;
         let from = if is_absent { None } else { Some(self.field(link, &link.from)?) };
         let to = self.field(link, &link.to)?;
@@ -127,6 +157,11 @@ impl<'a> Census<'a> {
             let help = "a link writes its target: swap `from` and `to`, or drop `read_only`";
             return Err(mismatch(PlanError::new("is read-only", help)));
         }
+        if link.time == Some(Time::Linear) && !to.0.data_type.is_float() {
+            let problem = format!("holds {}, and so cannot be linear in time", to.0.data_type);
+            return Err(mismatch(PlanError::new(problem, "use f64, or remove `time`")));
+        }
+        link.coverage.iter().try_for_each(|end| self.real_beside(link, end, &to).map(drop))?;
         let writes = match link.transfer {
             Transfer::Add => Writes::Sum,
             Transfer::Accumulate => Writes::Increment,
@@ -140,10 +175,13 @@ impl<'a> Census<'a> {
             }
             return Ok(Checked {
                 id,
-                link,
+                link: link.clone(),
                 from,
                 to,
                 mapper: None,
+                lowering: Lowering::Pieces,
+                on_points: [false; 2],
+                fraction: None,
                 writes,
                 averages: false,
                 action: Action::COPY,
@@ -165,17 +203,70 @@ impl<'a> Census<'a> {
             }
             _ => Action::Set(conversion(&source, &from.0, &to.0, writes).map_err(mismatch)?),
         };
-        Ok(Checked {
+        let mapper = self.mapper(link)?;
+        let grid = |end: &End, number: usize| self.blocks[end.block.0].grids[number];
+        let grids = [grid(&link.from, from.1), grid(&link.to, to.1)];
+        let has_rows = match (&link.map, mapper) {
+            (Map::Custom(name), Some(block)) => self.blocks[block.0].maps[name],
+            (map, _) => map.has_weights(),
+        };
+        let fraction = link.fraction.as_ref().map(|end| self.real_beside(link, end, &from));
+        let lowering =
+            lowering(self.case, link, [&from.0, &to.0], grids, has_rows).map_err(|cause| {
+                link_error(self.case, link, "cannot map its fields", &link.map_span, cause)
+            })?;
+        for (end, field @ (header, _)) in [(&link.from, &from), (&link.to, &to)] {
+            for name in header.mask.iter().chain(&header.areas) {
+                self.beside(link, &End { field: name.clone(), ..end.clone() }, field)?;
+            }
+        }
+        let mut checked = Checked {
             id,
-            link,
-            mapper: self.mapper(link)?,
+            link: link.clone(),
+            mapper,
+            lowering,
+            on_points: grids.map(|(on_points, _)| on_points),
+            fraction: fraction.transpose()?,
             from,
             to,
             writes,
             averages,
             action,
             is_constant: false,
-        })
+        };
+        if let (Some(map), Action::Set(affine)) = (checked.resampling(), &mut checked.action)
+            && checked.to.0.amount.is_extensive()
+        {
+            // The finer cells share the amount of the one over them.
+            let cells = map.extents().map(|(source, target)| target.div_ceil(source));
+            affine.scale /= cells.iter().product::<usize>() as f64;
+        }
+        Ok(checked)
+    }
+
+    /// The type of a field that must have one value for each item of another in its block.
+    fn beside(&self, link: &Link, end: &End, (of, grid): &(Header, usize)) -> Result<DataType> {
+        let (header, own_grid) = self.field(link, end)?;
+        let is_single = !matches!(of.centring, Centring::Faces | Centring::Edges);
+        if (own_grid, header.centring, header.extras()) == (*grid, of.centring, [1; 3]) && is_single
+        {
+            return Ok(header.data_type);
+        }
+        let cause = PlanError::new(
+            format!("{} does not have one value for each item of {}", header.name, of.name),
+            "give it the same grid, the same centring of one direction, and one component",
+        );
+        Err(link_error(self.case, link, "names a field that does not fit", &end.span, cause))
+    }
+
+    /// As [`Census::beside`], for a field of shares.
+    fn real_beside(&self, link: &Link, end: &End, of: &(Header, usize)) -> Result<DataType> {
+        let data_type = self.beside(link, end, of)?;
+        if data_type.is_float() {
+            return Ok(data_type);
+        }
+        let cause = PlanError::new(format!("holds {data_type}"), "a share needs f64 or f32");
+        Err(link_error(self.case, link, "names a field that does not fit", &end.span, cause))
     }
 
     fn name(&self, block: BlockId) -> &str {
@@ -205,10 +296,12 @@ impl<'a> Census<'a> {
     fn mapper(&self, link: &Link) -> Result<Option<BlockId>> {
         let Map::Custom(name) = &link.map else { return Ok(None) };
         let blocks = [link.to.block, link.from.block];
-        let mapper = blocks.into_iter().find(|block| self.blocks[block.0].maps.contains(name));
+        let mapper = blocks.into_iter().find(|block| self.blocks[block.0].maps.contains_key(name));
         mapper.map(Some).ok_or_else(|| {
-            let known =
-                blocks.iter().flat_map(|block| &self.blocks[block.0].maps).map(String::as_str);
+            let known = blocks
+                .iter()
+                .flat_map(|block| self.blocks[block.0].maps.keys())
+                .map(String::as_str);
             let cause = PlanError::new(
                 format!("neither end registered a map {name:?}"),
                 suggest(name, known),

@@ -16,7 +16,7 @@ use crate::registry::Registry;
 /// A block, and the number of a grid in it.
 pub(super) type GridId = (BlockId, usize);
 
-impl Checked<'_> {
+impl Checked {
     pub fn source_grid(&self) -> GridId {
         (self.link.from.block, self.from.1)
     }
@@ -31,7 +31,7 @@ impl Checked<'_> {
 }
 
 /// The grids in an atlas: the target's, and then those of the `abutting` links among `inflow`.
-pub(super) fn atlas_grids(inflow: &[&Checked<'_>]) -> Vec<GridId> {
+pub(super) fn atlas_grids(inflow: &[&Checked]) -> Vec<GridId> {
     let abutting = || inflow.iter().filter(|checked| checked.link.map == Map::Abutting);
     let mut grids: Vec<_> = abutting().take(1).map(|checked| checked.target_grid()).collect();
     let mut partners: Vec<_> =
@@ -57,8 +57,8 @@ impl Geography {
     pub fn survey(
         net: &Net,
         registry: &Registry,
-        links: &[Checked<'_>],
-        inflows: &[Vec<&Checked<'_>>],
+        links: &[&Checked],
+        inflows: &[Vec<&Checked>],
     ) -> Result<Self> {
         let is_leader = net.home.rank.0 == 0;
         let own = |grid: GridId| &registry.grids[grid.1];
@@ -73,7 +73,7 @@ impl Geography {
                 }
             }
         };
-        for checked @ Checked { link, mapper, .. } in links {
+        for &checked @ Checked { link, mapper, .. } in links {
             send(checked.source_grid(), link.to.block, link.map == Map::Abutting);
             send(checked.target_grid(), mapper.unwrap_or(link.to.block), link.map == Map::Abutting);
         }
@@ -110,16 +110,11 @@ impl Geography {
     }
 }
 
-fn search(
-    net: &Net,
-    inflow: &[&Checked<'_>],
-    grids: &[GridId],
-    known: &Parcel,
-) -> Result<Vec<Seam>> {
+fn search(net: &Net, inflow: &[&Checked], grids: &[GridId], known: &Parcel) -> Result<Vec<Seam>> {
     let skin = |grid: &GridId| known[grid].1.as_ref().expect("an abutting link sends its skins");
     let mut abutting = inflow.iter().filter(|checked| checked.link.map == Map::Abutting);
-    let refuse = |checked: &Checked<'_>, cause| {
-        link_error(&net.case, checked.link, "cannot find its seams", &checked.link.map_span, cause)
+    let refuse = |checked: &Checked, cause| {
+        link_error(&net.case, &checked.link, "cannot find its seams", &checked.link.map_span, cause)
     };
     for checked in abutting.clone() {
         let names = [&checked.link.from, &checked.link.to].map(|end| net.case.end_name(end));

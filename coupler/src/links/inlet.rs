@@ -8,6 +8,7 @@ use seamline_blocks::{AnyField, Header, Intent, Place, Region, Side, Storage};
 use seamline_mappings::{Batches, IndexMap, Intake, Landing, Piece, Resampler, Slot, Writes};
 
 use super::delivery::Delivery;
+use super::halo::Halo;
 use super::outlet::array;
 use super::recording::Recorded;
 use super::staging::{Staged, Staging};
@@ -24,6 +25,8 @@ pub(super) struct Treatment {
     pub resampling: Option<IndexMap>,
     /// The name of a custom transfer.
     pub custom: Option<String>,
+    /// Whether a `fraction` field comes beside the values.
+    pub has_fraction: bool,
 }
 
 /// This rank's share of a link's target.
@@ -40,6 +43,8 @@ pub(super) struct Inlet {
     /// For a link that adds, its latest contribution.
     pub contribution: Option<Arc<Storage>>,
     resampler: Option<Resampler>,
+    /// For a map with weights, where pieces arrive before its rows take them on.
+    halo: Option<Halo>,
 }
 
 /// The port that writes pieces straight into a field.
@@ -80,10 +85,17 @@ impl Inlet {
         };
         let resampler = treatment.resampling.map(|map| {
             let landings = intake.landings.iter().enumerate().map(place).collect();
-            Resampler::new(map, landings, arriving.extras(), contribution.is_some())
+            let sums = contribution.is_some() || arriving.amount.is_extensive();
+            Resampler::new(map, landings, arriving.extras(), sums)
         });
+        let place = |n: usize, slot, first| match &arrivals {
+            Some(arrivals) => arrivals.place(staging.homes[n], first),
+            None => field.place(array(&field, slot), first),
+        };
+        let halo = Halo::new(store, &intake, arriving, treatment.has_fraction, place)?;
         Ok(Self {
             resampler,
+            halo,
             field,
             intake,
             treatment,
@@ -96,11 +108,40 @@ impl Inlet {
 
     /// Whether the mover writes the field itself, and not a buffer.
     pub fn is_live(&self) -> bool {
-        self.arrivals.is_none()
+        self.arrivals.is_none() && self.halo.is_none()
+    }
+
+    /// Where the `fraction` field arrives, if the link has one.
+    pub fn fraction_port(&self) -> Option<Port<'_>> {
+        self.halo.as_ref()?.fraction_port(&self.intake.batches)
+    }
+
+    /// The storage that ends up with the link's own values, and where it writes them.
+    pub fn results(&self) -> (Arc<Storage>, Vec<(Region, Place)>) {
+        let boxes = Staging::of(&self.intake).boxes.into_iter();
+        let place = |Staged { array: staged, slot, items }| match &self.contribution {
+            Some(contribution) => (items, contribution.place(staged, items.lo)),
+            None => (items, self.field.place(array(&self.field, slot), items.lo)),
+        };
+        (
+            self.contribution.as_ref().unwrap_or(self.field.storage()).clone(),
+            boxes.map(place).collect(),
+        )
+    }
+
+    /// Takes what arrived in the halo through the rows, if there are any. The field is on loan to the mover.
+    #[inline]
+    pub fn apply_rows(&self, net: &Net) -> Result<()> {
+        let target = self.arrivals.as_ref().unwrap_or(self.field.storage());
+        // SAFETY: the halo was made for this target, which is this inlet's or on loan.
+        self.halo.iter().try_for_each(|halo| unsafe { halo.apply(target, &net.home.threads) })
     }
 
     pub fn port(&self) -> Port<'_> {
         let batches = &self.intake.batches;
+        if let Some(halo) = &self.halo {
+            return halo.port(batches);
+        }
         let Some(arrivals) = &self.arrivals else { return target_port(&self.field, batches) };
         let has_landings = self.treatment.resampling.is_some();
         let place = move |n: usize, piece: &Piece| {
@@ -112,7 +153,7 @@ impl Inlet {
         Port { storage: arrivals.clone(), batches, place: Box::new(place) }
     }
 
-    /// The storage that the mover writes, and all that it writes there, in few boxes.
+    /// The storage that the mover or the rows write, and all that they write there, in few boxes.
     pub fn arrivals(&self) -> (Arc<Storage>, Vec<(Recorded, Place)>) {
         let storage = self.arrivals.as_ref().unwrap_or(self.field.storage());
         let recorded =
@@ -125,7 +166,7 @@ impl Inlet {
         let direct =
             Staging::of(&self.intake).boxes.into_iter().filter(|_| self.intake.landings.is_empty());
         let direct = direct.map(|Staged { array: staged, slot, items }| {
-            let place = if self.is_live() {
+            let place = if self.arrivals.is_none() {
                 self.field.place(array(&self.field, slot), items.lo)
             } else {
                 storage.place(staged, items.lo)

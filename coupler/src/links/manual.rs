@@ -2,7 +2,8 @@
 
 use seamline_case::{Link, LinkId, Timing};
 
-use super::Links;
+use super::stage::Due;
+use super::{Context, Links};
 use crate::error::{Error, Result, suggest};
 use crate::net::{Doing, Net};
 
@@ -30,7 +31,14 @@ impl Links {
     }
 
     /// Starts or finishes the links called `name`, whose turn it is.
-    pub fn by_hand(&mut self, net: &Net, name: &str, is_start: bool, now: f64) -> Result<()> {
+    pub fn by_hand(
+        &mut self,
+        context: Context<'_>,
+        name: &str,
+        is_start: bool,
+        now: f64,
+    ) -> Result<()> {
+        let (net, due) = (context.net, Due::always(now));
         // Kernels that were queued since the start of the exchange are meant to overlap it.
         if is_start {
             self.stop_computing(net)?
@@ -40,11 +48,14 @@ impl Links {
         let manual = self.manual.get_mut(name).expect("its turn was checked");
         manual.is_started = is_start;
         manual.exchanges += u64::from(is_start);
-        match is_start {
-            true => self.stages[manual.stage].post(net, &mut self.ends)?,
-            false => self.stages[manual.stage].complete(net, &mut self.ends, now)?,
+        let stage = manual.stage;
+        if is_start {
+            self.refresh(context, stage, due)?;
+            self.stages[stage].post(net, &mut self.ends, due)?;
+        } else {
+            self.stages[stage].complete(net, &mut self.ends, due)?;
         }
-        net.meter.mark(if is_start { Doing::Posting } else { Doing::Exchanging }(manual.stage));
+        net.meter.mark(if is_start { Doing::Posting } else { Doing::Exchanging }(stage));
         Ok(())
     }
 

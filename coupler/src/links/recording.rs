@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use seamline_blocks::{DataType, Grid, Header, Index, Region, Storage};
+use seamline_blocks::{DataType, Grid, Header, Index, Place, Region, Storage};
 use seamline_case::{LinkId, Map};
 use seamline_mappings::{Action, IndexMap, Move, Program};
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,7 @@ pub(super) struct Preamble {
 pub(super) type PatchKey = (u32, Region, u64);
 
 /// One box of each frame.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(super) struct Recorded {
     /// The position of its patch in the preamble.
     pub patch: u32,
@@ -74,17 +74,16 @@ pub(super) fn terms(net: &Net, link: LinkId, target: &Header) -> [String; 4] {
         (&net.case, target);
     let (link, units) = (&case.links[link.0], target.units.as_deref().unwrap_or("no units"));
     let map = match &link.map {
-        Map::Same => "same".into(),
-        Map::Abutting => "abutting".into(),
-        Map::Id => "id".into(),
         Map::Custom(name) => format!("custom {name}"),
         Map::Index(IndexMap { from, to, turn }) => {
             let [from, to] = [from, to]
                 .map(|area| format!("{} of zone {}", area.region.display(area.dim), area.zone));
             format!("index from {from} to {to} as {turn}")
         }
+        map => map.name().into(),
     };
-    let rules = json!({ "timing": link.timing, "time": link.time, "initial": link.initial, "outside": link.outside });
+    let timing = link.tolerance.map_or(link.timing.name(), |_| "iterated");
+    let rules = json!({ "timing": timing, "every": link.every, "time": link.time, "initial": link.initial, "outside": link.outside });
     let signs = json!({ "positive": positive, "aligned": alignment, "flux": flux });
     [
         format!("{} -> {}", case.end_name(&link.from), case.end_name(&link.to)),
@@ -144,9 +143,17 @@ pub(super) struct Recorder {
     path: PathBuf,
     file: std::io::BufWriter<File>,
     frame: Frame,
-    boxes: usize,
+    boxes: Vec<Recorded>,
     source: Arc<Storage>,
     program: Program,
+}
+
+/// The program that copies what has arrived into a frame.
+fn gathering(arrivals: &[(Recorded, Place)], frame: &Storage) -> Program {
+    let moves = arrivals.iter().enumerate().map(|(n, (Recorded { items, .. }, place))| {
+        Move::new(items, frame.extras(), *place, frame.place(n, items.lo), false)
+    });
+    Program::new((frame.data_type(), frame.data_type()), moves)
 }
 
 impl Recorder {
@@ -166,10 +173,7 @@ impl Recorder {
             extras,
             1,
         )?;
-        let moves = arrivals.iter().enumerate().map(|(n, (Recorded { items, .. }, place))| {
-            Move::new(items, extras, *place, frame.place(n, items.lo), false)
-        });
-        let program = Program::new((data_type, data_type), moves);
+        let program = gathering(&arrivals, &frame);
 
         let path = path(folder, link, net.home.rank.0 as usize);
         let terms = terms(net, link, inlet.field.header());
@@ -189,7 +193,20 @@ impl Recorder {
             }
             _ => file_error(&path, cause),
         })?;
-        Ok(Self { path, file, frame: Frame(frame), boxes: arrivals.len(), source, program })
+        Ok(Self { path, file, frame: Frame(frame), boxes: preamble.boxes, source, program })
+    }
+
+    /// Goes on with a link that has been planned again.
+    pub fn follow(&mut self, inlet: &Inlet) -> Result<()> {
+        let (source, arrivals) = inlet.arrivals();
+        if !arrivals.iter().map(|(each, _)| each).eq(&self.boxes) {
+            return Err(file_error(
+                &self.path,
+                "`replan` changed the items that the link covers, and a recording cannot follow that",
+            ));
+        }
+        (self.source, self.program) = (source, gathering(&arrivals, &self.frame.0));
+        Ok(())
     }
 
     /// Appends what has just arrived. The link's target is on loan to the mover.
@@ -198,8 +215,8 @@ impl Recorder {
         unsafe {
             self.program.between(&self.source, &self.frame.0, Action::COPY, &net.home.threads)
         }?;
-        let written =
-            (0..self.boxes).try_for_each(|array| self.file.write_all(self.frame.bytes(array)));
+        let written = (0..self.boxes.len())
+            .try_for_each(|array| self.file.write_all(self.frame.bytes(array)));
         written.and_then(|()| self.file.flush()).map_err(|cause| file_error(&self.path, cause))
     }
 }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use seamline_case::{End, Link, LinkId, Schedule, Timing};
+use seamline_case::{End, Link, LinkId};
 
 use crate::error::Result;
 use crate::net::{Net, Scope};
@@ -33,11 +33,10 @@ pub(super) fn initial_order(net: &Net, registry: &Registry) -> Result<Vec<Vec<Li
     let stand_ins = net.gather(Scope::Job, &relays)?.into_iter().flatten().map(|(first, then)| {
         let (first, then): (&Link, &Link) = (&case.links[first], &case.links[then]);
         let (from, to) = (first.to.clone(), then.from.clone());
-        Link { from, to, timing: Timing::Lagged, ..first.clone() }
+        Link { from, to, ..first.clone() }
     });
     let links: Vec<_> = case.links.iter().cloned().chain(stand_ins).collect();
-    let schedule = Schedule::new(case.blocks.len(), &links).expect("lagged links close no cycle");
-    let mut stages = schedule.initial;
+    let mut stages = seamline_case::initial_order(&links);
     stages.iter_mut().for_each(|stage| stage.retain(|id| id.0 < case.links.len()));
     stages.retain(|stage| !stage.is_empty());
     Ok(stages)

@@ -5,26 +5,24 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use seamline_blocks::Header;
-use seamline_case::{self as case, LinkId, Outside};
+use seamline_case::{self as case, LinkId};
 use seamline_mappings::{
     Directory, End, Inflow, Link, Mail, Map, Plan, PlanError, Planner, Step, check_map,
 };
 
-use super::assembly::assemble;
 use super::census::{Checked, census, link_error};
 use super::geography::{Geography, GridId, atlas_grids};
-use super::inlet::{Inlet, Treatment};
-use super::outlet::Outlet;
-use super::recording::Recorder;
+use super::iteration::{self, Iteration};
+use super::lowering::Lowering;
 use super::relays::initial_order;
 use super::stand_in::StandIn;
-use super::{Ends, Links};
+use super::{Ends, Links, coverage, weighted};
 use crate::error::{Error, Result};
 use crate::ghosts::Surroundings;
 use crate::net::{Net, Scope};
 use crate::registry::Registry;
 
-type Plans = BTreeMap<usize, Plan>;
+pub(super) type Plans = BTreeMap<usize, Plan>;
 
 /// Drives a planner to its end, together with the other ranks of the scope.
 pub(crate) fn plan(
@@ -48,9 +46,9 @@ pub(crate) fn plan(
 struct Wiring<'a> {
     net: &'a Net,
     registry: &'a Registry,
-    links: &'a [Checked<'a>],
+    links: &'a [&'a Checked],
     /// The links into this block, grouped by the storage that they write.
-    inflows: Vec<Vec<&'a Checked<'a>>>,
+    inflows: Vec<Vec<&'a Checked>>,
     /// The first `id` link between each pair of point sets, whose number their directory takes.
     directories: BTreeMap<[GridId; 2], usize>,
 }
@@ -61,20 +59,36 @@ impl Links {
         let registry = cell.borrow();
         registry.declaration().check(net)?;
         let stand_ins = net.agree(Scope::Block, StandIn::all(net, &registry.fields))?;
-        let mut checked = census(net, &registry, &stand_ins)?;
-        checked.sort_by_key(|checked| stand_ins.contains_key(&checked.id));
-        let planned = &checked[..checked.len() - stand_ins.len()];
-        let wiring = Wiring::new(net, &registry, planned);
-        let geography = Geography::survey(net, &registry, planned, &wiring.inflows)?;
-        let plans = wiring.plan(&geography)?;
-        wiring.check_coverage(&plans)?;
-        let mut links = Self {
-            ends: net.agree(Scope::Job, wiring.ends(&checked, plans, stand_ins))?,
-            ..Self::default()
-        };
-        let groups = links.schedule(net, &initial_order(net, &registry)?);
-        links.stages = assemble(net, &checked, &links.ends, &groups)?;
-        let surroundings = wiring.surroundings(&geography, &links.ends);
+        let checked = census(net, &registry, &stand_ins)?;
+        let group = net.agree(Scope::Job, iteration::group_of(net, &registry))?;
+        let planned = || checked.iter().filter(|checked| !stand_ins.contains_key(&checked.id));
+        let sparse: Vec<_> =
+            planned().filter(|checked| checked.lowering != Lowering::Pieces).collect();
+        let groups = group.iter().map(|&group| net.case.iterations[group].blocks.clone());
+        net.form_teams(sparse.iter().map(|checked| checked.blocks().into()).chain(groups));
+
+        let plain: Vec<_> =
+            planned().filter(|checked| checked.lowering != Lowering::Rows).collect();
+        let wiring = Wiring::new(net, &registry, &plain);
+        let geography = Geography::survey(net, &registry, &plain, &wiring.inflows)?;
+        let mut plans = wiring.plan(&geography)?;
+        let masked = plain.iter().filter(|checked| checked.lowering == Lowering::Masked);
+        let whole = |id| plans.get(&id).map(|plan: &Plan| plan.intake.clone()).unwrap_or_default();
+        let unmasked = masked.map(|checked| (checked.id, whole(checked.id))).collect();
+        plans.extend(weighted::plan(net, &registry, &sparse, &unmasked)?);
+        net.agree(Scope::Job, coverage::check(net, planned(), &plans))?;
+
+        let mut ends = Ends { stand_ins, ..Ends::default() };
+        let opened = checked.iter().try_for_each(|checked| {
+            ends.open(net, &registry, checked, plans.remove(&checked.id).unwrap_or_default())
+        });
+        net.agree(Scope::Job, opened.and_then(|()| coverage::check_apart(net, &checked, &ends)))?;
+        let surroundings = wiring.surroundings(&geography, &ends);
+        let mut links = Self { ends, checked, unmasked, ..Self::default() };
+        let groups = links.schedule(net, &initial_order(net, &registry)?, group);
+        links.assemble(net, &groups)?;
+        let iteration = group.map(|group| Iteration::new(net, &registry, group, &links));
+        links.iteration = net.agree(Scope::Job, iteration.transpose())?;
         drop(registry);
         links.ends.transfers = std::mem::take(&mut cell.borrow_mut().transfers);
         Ok((links, surroundings))
@@ -82,11 +96,15 @@ impl Links {
 }
 
 impl<'a> Wiring<'a> {
-    fn new(net: &'a Net, registry: &'a Registry, links: &'a [Checked<'a>]) -> Self {
+    fn new(net: &'a Net, registry: &'a Registry, links: &'a [&'a Checked]) -> Self {
         let (mut inflows, mut numbers) = (Vec::<Vec<_>>::new(), BTreeMap::new());
-        for checked in links.iter().filter(|checked| checked.link.to.block == net.block) {
+        for &checked in links.iter().filter(|checked| checked.link.to.block == net.block) {
             let storage = Arc::as_ptr(registry.fields[&checked.link.to.field].storage());
-            let number = *numbers.entry(storage).or_insert(inflows.len());
+            // Masks may keep links apart that would otherwise write the same items.
+            let is_apart =
+                checked.lowering == Lowering::Masked && checked.link.map != case::Map::Abutting;
+            let number =
+                *numbers.entry((storage, is_apart.then_some(checked.id))).or_insert(inflows.len());
             inflows.resize(inflows.len().max(number + 1), Vec::new());
             inflows[number].push(checked);
         }
@@ -106,8 +124,8 @@ impl<'a> Wiring<'a> {
     /// The link as the planner sees it. `inflow` is empty on the sender's side.
     fn describe(
         &self,
-        checked: &Checked<'_>,
-        inflow: &[&Checked<'_>],
+        checked: &Checked,
+        inflow: &[&Checked],
         geography: &Geography,
     ) -> Result<Link> {
         let (Checked { id, link, writes, .. }, case) = (checked, &self.net.case);
@@ -122,6 +140,9 @@ impl<'a> Wiring<'a> {
             case::Map::Index(map) => Map::Index(*map),
             case::Map::Id => Map::Id(self.directories[&checked.grids()]),
             case::Map::Custom(name) => Map::Custom(name.clone()),
+            case::Map::Near(_) | case::Map::Overlap | case::Map::Weights(..) => {
+                unreachable!("these lower to rows")
+            }
             case::Map::Abutting => {
                 let grids = atlas_grids(inflow);
                 let before = grids.iter().take_while(|grid| **grid != checked.source_grid());
@@ -150,7 +171,7 @@ impl<'a> Wiring<'a> {
     }
 
     fn plan(&self, geography: &Geography) -> Result<Plans> {
-        let inflow = |inflow: &Vec<&Checked<'_>>| {
+        let inflow = |inflow: &Vec<&Checked>| {
             let links = inflow.iter().map(|checked| self.describe(checked, inflow, geography));
             Ok(Inflow { links: links.collect::<Result<_>>()?, reserved: None })
         };
@@ -182,82 +203,6 @@ impl<'a> Wiring<'a> {
         plan(self.net, Scope::Job, planner, |cause| {
             self.refuse(cause.link.expect("the planner names it"), cause)
         })
-    }
-
-    /// Refuses a link that leaves targets without a source, or that moves nothing at all.
-    fn check_coverage(&self, plans: &Plans) -> Result<()> {
-        let incoming = || {
-            self.inflows
-                .iter()
-                .flatten()
-                .map(|checked| (checked, &plans[&checked.id].intake.coverage))
-        };
-        let mut counts: Vec<_> =
-            incoming().map(|(_, mine)| [mine.covered as i64, mine.uncovered as i64]).collect();
-        self.net.add_up(Scope::Block, counts.as_flattened_mut())?;
-        let checked = incoming().zip(counts).try_for_each(|((checked, mine), [covered, uncovered])| {
-            let (what, cause) = match (&mine.example, checked.link.outside) {
-                (Some(example), Outside::Error) => (
-                    format!("leaves {uncovered} of {} target items without a source", covered + uncovered),
-                    PlanError::new(format!("for example {example}"), match checked.link.map {
-    case::Map::Id => "add those ids to the source, or leave the targets as they are with `outside = \"keep\"`",
-    case::Map::Same => "`same` joins equal indices: number both grids alike (Fortran's start at 1) or use an `index` map; if the source really is smaller, set `outside = \"keep\"`",
-    _ => "check the bounds, which are inclusive; `outside = \"keep\"` leaves such items as they are",
-}),
-                ),
-                (_, outside) if covered == 0 && (uncovered == 0 || outside == Outside::Keep) => (
-                    "moves nothing".into(),
-                    PlanError::new("this map finds a source for no target item", match checked.link.map {
-                        case::Map::Abutting => "zones abut where their nodes match, to 1% of a cell's shortest edge",
-                        _ => "check the map against the patches of both grids",
-                    }),
-                ),
-                _ => return Ok(()),
-            };
-            Err(link_error(&self.net.case, checked.link, &what, &checked.link.map_span, cause))
-        });
-        self.net.agree(Scope::Job, checked)
-    }
-
-    fn ends(
-        &self,
-        all: &[Checked<'_>],
-        mut plans: Plans,
-        stand_ins: BTreeMap<usize, StandIn>,
-    ) -> Result<Ends> {
-        let (net, mut ends) = (self.net, Ends { stand_ins, ..Ends::default() });
-        for checked @ &Checked { id, link, writes, .. } in all {
-            let Plan { intake, outgoing } = plans.remove(&id).unwrap_or_default();
-            if link.from.block == net.block {
-                let field = self.registry.fields[&link.from.field].clone();
-                ends.outlets.insert(id, Outlet::new(net, field, outgoing, checked.averages)?);
-            }
-            if link.to.block == net.block {
-                let field = self.registry.fields[&link.to.field].clone();
-                let intake =
-                    ends.stand_ins.get(&id).map_or(intake, |stand_in| stand_in.intake.clone());
-                let treatment = Treatment {
-                    writes,
-                    resampling: checked.resampling(),
-                    custom: checked.custom().cloned(),
-                };
-                let inlet = Inlet::new(net, field, intake, treatment, checked.arriving())?;
-                if let Some(folder) = net
-                    .case
-                    .run
-                    .record
-                    .as_ref()
-                    .filter(|_| link.from.block != net.block && !checked.is_constant)
-                {
-                    ends.recorders.insert(
-                        id,
-                        Recorder::new(net, folder, LinkId(id), &inlet, checked.arriving())?,
-                    );
-                }
-                ends.inlets.insert(id, inlet);
-            }
-        }
-        Ok(ends)
     }
 
     fn surroundings(&self, geography: &Geography, ends: &Ends) -> Surroundings {

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use mpi::datatype::Equivalence;
 use seamline_blocks::{Rank, Totals};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -16,12 +17,14 @@ use crate::error::{Error, Result};
 const MAX_BYTES: usize = i32::MAX as usize;
 
 /// Who takes part in a collective.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Scope {
     /// Every rank that joined.
     Job,
     /// The ranks of this block.
     Block,
+    /// The ranks of some blocks, by the number that [`Net::scope_of`] gives.
+    Team(usize),
 }
 
 fn encode(value: &impl Serialize) -> Vec<u8> {
@@ -45,7 +48,11 @@ fn check_size(bytes: usize) -> Result<usize> {
 
 impl Net {
     fn comm(&self, scope: Scope) -> &Comm {
-        if scope == Scope::Job { &self.job } else { &self.own }
+        match scope {
+            Scope::Job => &self.job,
+            Scope::Block => &self.own,
+            Scope::Team(number) => &self.team(number).comm,
+        }
     }
 
     /// Waits for a request on heap memory. If the wait fails, MPI may still use it, so it is leaked.
@@ -108,13 +115,13 @@ impl Net {
             .collect()
     }
 
-    /// Combines integers over the scope in place. `scratch` keeps its room for the next call.
-    fn combine(
+    /// Combines numbers over the scope in place. `scratch` keeps its room for the next call.
+    fn combine<T: Equivalence + Copy>(
         &self,
         scope: Scope,
-        values: &mut [i64],
+        values: &mut [T],
         how: Combine,
-        scratch: &mut Vec<i64>,
+        scratch: &mut Vec<T>,
     ) -> Result<()> {
         if values.is_empty() || self.comm(scope).size() == 1 {
             return Ok(());
@@ -132,6 +139,11 @@ impl Net {
     /// Adds counts over the scope.
     pub fn add_up(&self, scope: Scope, counts: &mut [i64]) -> Result<()> {
         self.combine(scope, counts, Combine::Sum, &mut Vec::new())
+    }
+
+    /// Adds reals over the scope. MPI gives all ranks the same result. `scratch` keeps its room.
+    pub fn sum(&self, scope: Scope, values: &mut [f64], scratch: &mut Vec<f64>) -> Result<()> {
+        self.combine(scope, values, Combine::Sum, scratch)
     }
 
     /// Completes a reduction over the block, if all ranks give the same signature, and says whether
@@ -188,9 +200,19 @@ impl Net {
         outbox: Result<BTreeMap<Rank, T>>,
     ) -> Result<BTreeMap<Rank, T>> {
         let mut inbox = BTreeMap::new();
-        let letters = outbox.and_then(|mut outbox| {
+        let letters = outbox.map(|mut outbox| {
             inbox.extend(outbox.remove_entry(&self.rank));
-            let letters: Vec<_> = outbox.iter().map(|(&to, value)| (to, encode(value))).collect();
+            outbox.iter().map(|(&to, value)| (to, encode(value))).collect()
+        });
+        for (from, bytes) in self.mail_bytes(scope, letters)? {
+            inbox.insert(from, decode(&bytes)?);
+        }
+        Ok(inbox)
+    }
+
+    /// As [`Net::mail`], for letters that are bytes already.
+    pub fn mail_bytes(&self, scope: Scope, letters: Result<Letters>) -> Result<Letters> {
+        let letters = letters.and_then(|letters| {
             letters.iter().try_for_each(|(_, bytes)| check_size(bytes.len()).map(drop))?;
             Ok(letters)
         });
@@ -200,13 +222,7 @@ impl Net {
             Ok(delivered) => delivered,
             Err(interrupted) => return Err(error.unwrap_or(interrupted)),
         };
-        if let Some(failed) = failed {
-            return Err(self.spread(scope, failed, error));
-        }
-        for (from, bytes) in arrived {
-            inbox.insert(from, decode(&bytes)?);
-        }
-        Ok(inbox)
+        failed.map_or(Ok(arrived), |failed| Err(self.spread(scope, failed, error)))
     }
 
     /// A rank joins a reduction once all its letters have been taken, so when that reduction ends
@@ -218,24 +234,28 @@ impl Net {
         has_failed: bool,
     ) -> Result<(Letters, Option<Rank>)> {
         // A quick rank can be one round ahead of a slow one, but not two.
-        let round = &self.rounds[scope as usize];
-        let tag = tag::MAIL + 2 * scope as i32 + i32::from(round.replace(round.get() ^ 1));
         let comm = self.comm(scope);
+        let (wire, round, team) = match scope {
+            Scope::Team(number) => (comm, &self.team(number).round, Some(self.team(number))),
+            _ => (&self.job, &self.rounds[usize::from(scope == Scope::Block)], None),
+        };
+        let first = tag::MAIL + 2 * i32::from(scope == Scope::Block);
+        let tag = first + i32::from(round.replace(round.get() ^ 1));
         let mut votes = vec![if has_failed { -i64::from(comm.rank().0) } else { i64::MIN }; 2];
         let (mut arrived, mut vote) = (Letters::new(), None);
         // SAFETY: all these buffers are on the heap, and are leaked if the wait fails.
         let send = |(to, bytes): &(Rank, Vec<u8>)| unsafe {
-            self.job.start_send(bytes.as_ptr(), bytes.len(), *to, tag, true)
+            let to = team.map_or(*to, |team| team.number_of(*to));
+            wire.start_send(bytes.as_ptr(), bytes.len(), to, tag, true)
         };
         let (mut sends, mut receives): (Vec<_>, Vec<Request>) =
             (letters.iter().map(send).collect(), Vec::new());
         let outcome = self.wait(|| {
-            if let Some((from, len)) = self.job.probe(tag) {
+            if let Some((from, len)) = wire.probe(tag) {
                 let mut bytes = vec![0; len];
                 // SAFETY: as above.
-                receives
-                    .push(unsafe { self.job.start_receive(bytes.as_mut_ptr(), len, from, tag) });
-                arrived.push((from, bytes));
+                receives.push(unsafe { wire.start_receive(bytes.as_mut_ptr(), len, from, tag) });
+                arrived.push((team.map_or(from, |team| team.ranks[from.0 as usize]), bytes));
                 return Poll::Progress;
             }
             sends.retain_mut(|send| !send.is_done());
@@ -260,7 +280,11 @@ impl Net {
     fn spread(&self, scope: Scope, failed: Rank, mine: Option<Error>) -> Error {
         let mine = mine.filter(|_| self.comm(scope).rank() == failed);
         let message = self.broadcast(scope, failed, mine.as_ref().map(Error::to_string).as_ref());
-        let rank = if scope == Scope::Job { failed } else { self.block_ranks()[failed.0 as usize] };
+        let rank = match scope {
+            Scope::Job => failed,
+            Scope::Block => self.block_ranks()[failed.0 as usize],
+            Scope::Team(number) => self.team(number).ranks[failed.0 as usize],
+        };
         mine.unwrap_or_else(|| {
             let message = message.unwrap_or_else(|interrupted| interrupted.to_string());
             let headline = message.lines().next().unwrap_or_default();

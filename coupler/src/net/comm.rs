@@ -6,6 +6,7 @@ use std::ffi::{c_int, c_void};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr::null_mut;
 
+use mpi::datatype::Equivalence;
 use mpi::ffi;
 use mpi::raw::{AsRaw, FromRaw};
 use mpi::topology::{Communicator, Group, SimpleCommunicator};
@@ -19,7 +20,7 @@ pub(crate) struct Comm(ManuallyDrop<SimpleCommunicator>);
 /// An operation in flight, or none.
 pub(crate) struct Request(Option<ffi::MPI_Request>);
 
-/// How [`Comm::start_reduce`] combines integers.
+/// How [`Comm::start_reduce`] combines numbers.
 #[derive(Clone, Copy)]
 pub(crate) enum Combine {
     Sum,
@@ -234,10 +235,10 @@ impl Comm {
         })
     }
 
-    pub(super) unsafe fn start_reduce(
+    pub(super) unsafe fn start_reduce<T: Equivalence>(
         &self,
-        mine: &[i64],
-        all: &mut [i64],
+        mine: &[T],
+        all: &mut [T],
         how: Combine,
     ) -> Request {
         let (len, mine, all) =
@@ -248,7 +249,8 @@ impl Comm {
                 Combine::Sum => ffi::RSMPI_SUM,
                 Combine::Max => ffi::RSMPI_MAX,
             };
-            ffi::MPI_Iallreduce(mine, all, len, ffi::RSMPI_INT64_T, op, self.raw(), request)
+            let kind = T::equivalent_datatype().as_raw();
+            ffi::MPI_Iallreduce(mine, all, len, kind, op, self.raw(), request)
         })
     }
 

@@ -58,6 +58,7 @@ impl Net {
             members: members.into_iter().map(Into::into).collect(),
             node: Node::alone(bell),
             rounds: Default::default(),
+            teams: Default::default(),
             interrupt: Default::default(),
             meter: Default::default(),
             keeps_mpi: Default::default(),

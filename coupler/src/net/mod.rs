@@ -6,9 +6,10 @@ mod discovery;
 mod leash;
 mod meter;
 mod node;
+mod team;
 mod wait;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -56,6 +57,8 @@ pub(crate) struct Net {
     pub solver: Comm,
     /// How many rounds of mail each scope has had.
     rounds: [Cell<u8>; 2],
+    /// The sets of blocks that this one plans or iterates with, once it has started.
+    teams: OnceCell<Vec<team::Team>>,
     pub started_mpi: bool,
     /// Whether MPI and the solver's communicator outlive the block.
     pub keeps_mpi: Cell<bool>,
@@ -84,6 +87,7 @@ impl Net {
 
     /// Frees the communicators, and finalises MPI if `join` initialised it.
     pub fn close(&self) {
+        self.teams.get().into_iter().flatten().for_each(|team| comm::close([&team.comm], false));
         match self.keeps_mpi.get() {
             true => comm::close([&self.own, &self.job], false),
             false => comm::close([&self.solver, &self.own, &self.job], self.started_mpi),

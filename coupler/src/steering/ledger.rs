@@ -38,7 +38,7 @@ impl Ledger {
     pub fn open(net: &Net, links: &Links) -> Self {
         let shares = links.stages().map(|(ids, flows)| {
             let mut shares: BTreeMap<_, _> = ids.map(|id| (id, 0.0)).collect();
-            let all = flows.iter().map(|flow| flow.bytes).sum::<usize>().max(1);
+            let all = flows.clone().map(|flow| flow.bytes).sum::<usize>().max(1);
             for flow in flows {
                 *shares.entry(flow.link).or_default() += flow.bytes as f64 / all as f64;
             }

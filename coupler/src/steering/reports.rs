@@ -6,6 +6,7 @@ use seamline_proto::v1::{Series, Update};
 
 use crate::block::Block;
 use crate::error::{Error, Result};
+use crate::session::Session;
 
 /// The most reports that wait for one tick of the agent.
 const ROOM: usize = 10_000;
@@ -25,6 +26,8 @@ pub(super) struct Reports {
     samples: Vec<Sample>,
     /// For each name, the number of reports that found no room, and the last of them.
     crowded: Vec<(u64, Option<Sample>)>,
+    /// While a window may yet be repeated, the number of samples from before it.
+    firm: Option<usize>,
 }
 
 impl Reports {
@@ -38,7 +41,7 @@ impl Reports {
                 )));
             }
             None => {
-                self.samples.reserve(ROOM - self.samples.len());
+                self.samples.reserve(ROOM.saturating_sub(self.samples.len()));
                 self.crowded.push((0, None));
                 self.numbers.insert(name.to_owned(), self.crowded.len() - 1);
                 self.crowded.len() - 1
@@ -52,14 +55,22 @@ impl Reports {
         Ok(())
     }
 
+    /// Lists the last of the reports that found no room.
+    fn make_room(&mut self) {
+        self.samples.extend(self.crowded.iter_mut().filter_map(|(_, latest)| latest.take()));
+    }
+
     /// All that has gathered. The latest value of each name is always among it.
     pub fn take(&mut self, block: &str) -> Update {
         let mut series = vec![Series::default(); self.crowded.len()];
         for (all, (count, _)) in series.iter_mut().zip(&mut self.crowded) {
             all.skipped = std::mem::take(count).saturating_sub(1);
         }
-        let latest = self.crowded.iter_mut().filter_map(|(_, latest)| latest.take());
-        for Sample { name, window, time, value } in self.samples.drain(..).chain(latest) {
+        if self.firm.is_none() {
+            self.make_room();
+        }
+        let firm = self.firm.as_mut().map_or(self.samples.len(), std::mem::take);
+        for Sample { name, window, time, value } in self.samples.drain(..firm) {
             series[name].windows.push(window);
             series[name].times.push(time);
             series[name].values.push(value);
@@ -76,8 +87,7 @@ impl Block {
     /// Reports a value, such as an energy or a residual, for `status`, `top` and `report` to show.
     /// Only the calls of the block's first rank count, and the others need not make them.
     pub fn report(&self, name: &str, value: f64) -> Result<()> {
-        let session = &self.session;
-        session.check_open()?;
+        self.session.check_open()?;
         if !(1..=limits::REPORTED_NAME).contains(&name.len()) {
             return Err(Error::new(format!(
                 "the name of a reported value has 1 to {} bytes, but this one has {}",
@@ -85,14 +95,39 @@ impl Block {
                 name.len()
             )));
         }
-        let steering = session.steering.borrow();
-        let Some(agent) = steering.as_ref().and_then(|steering| steering.first(&session.net))
-        else {
-            return Ok(());
-        };
-        let clock = session.clock.get();
-        let window = clock.done + u64::from(session.has_started() && clock.is_running());
-        agent.tray().reports.add(name, window, clock.time(), value)
+        self.session.report(name, value)
+    }
+}
+
+impl Session {
+    fn with_reports<T>(&self, work: impl FnOnce(&mut Reports) -> T) -> Option<T> {
+        let steering = self.steering.borrow();
+        Some(work(&mut steering.as_ref()?.first(&self.net)?.tray().reports))
+    }
+
+    pub fn report(&self, name: &str, value: f64) -> Result<()> {
+        let clock = self.clock.get();
+        let window = clock.done + u64::from(self.has_started() && clock.is_running());
+        self.with_reports(|reports| reports.add(name, window, clock.time(), value))
+            .unwrap_or(Ok(()))
+    }
+
+    /// Keeps the reports from now on back, since their window may be repeated, or lets them go.
+    pub fn hold_reports(&self, holds: bool) {
+        self.with_reports(|reports| {
+            if reports.samples.len() < 2 * ROOM {
+                reports.make_room();
+            }
+            reports.firm = holds.then_some(reports.samples.len());
+        });
+    }
+
+    /// Forgets the reports that were kept back.
+    pub fn drop_held_reports(&self) {
+        self.with_reports(|reports| {
+            reports.samples.truncate(reports.firm.unwrap_or(usize::MAX));
+            reports.crowded.iter_mut().for_each(|(_, latest)| *latest = None);
+        });
     }
 }
 
