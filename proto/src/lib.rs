@@ -4,9 +4,11 @@
 mod access;
 mod convert;
 mod dial;
+mod groups;
 
 pub use access::{Address, HUB_VAR, SERVER_NAME, Secrets, host_name};
 pub use dial::{Bearer, Connection, Door};
+pub use groups::Measure;
 
 /// The public contract.
 #[allow(missing_docs)]

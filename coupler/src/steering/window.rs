@@ -18,7 +18,9 @@ pub(super) fn change(session: &Session, length: f64) -> Result<Vec<String>> {
             && registry.fields.get(&end.field).is_some_and(|field| field.header().flux)
     };
     let is_late_mean = |link: &Link| {
+        // An iterated link ends up with the mean of its own window.
         link.timing == Timing::Lagged
+            && link.tolerance.is_none()
             && link.time.is_none_or(|time| time == Time::Mean)
             && (is_flux(&link.from) || is_flux(&link.to))
     };

@@ -10,6 +10,7 @@ use seamline_proto::v1::{self, Activity, Addresses, Reported, State, Status, Tim
 
 use super::Shared;
 use super::fleet::Fleet;
+use super::iterations::{Iterations, turn};
 use super::pace::Pace;
 
 /// What the supervisor sees on the ranks' pages.
@@ -49,6 +50,7 @@ pub struct Board {
     pub ending: Option<String>,
     pub pending: u32,
     pub blocks: Vec<BlockFacts>,
+    groups: Vec<Iterations>,
     /// The bytes of each link, by route.
     bytes: Vec<BTreeMap<String, u64>>,
     pub outlook: Outlook,
@@ -73,6 +75,7 @@ impl Board {
             ending: None,
             pending: 0,
             blocks: case.blocks.iter().map(facts).collect(),
+            groups: case.iterations.iter().map(|group| Iterations::new(case, group)).collect(),
             bytes: vec![BTreeMap::new(); case.links.len()],
             outlook: Outlook::default(),
             pace: Pace::default(),
@@ -96,6 +99,7 @@ impl Board {
 
     pub fn report(&mut self, block: usize, block_name: &str, update: &Update) {
         for series in &update.series {
+            self.groups.iter_mut().for_each(|group| group.note(series));
             let name = series.name.get(block_name.len() + 1..).unwrap_or_default().to_owned();
             if let Some((&value, &window)) = series.values.last().zip(series.windows.last()) {
                 self.blocks[block].reported.insert(name.clone(), Reported { name, value, window });
@@ -151,6 +155,7 @@ impl Board {
                 as u32,
             joins: block.joins,
             phase: case.schedule.phases[id] as u32 + 1,
+            turn: turn(case, id),
             activity: activity.into(),
             window: self.done(fleet, id).unwrap_or(0),
             silent_seconds: if is_silent { outlook.silent_seconds } else { 0.0 },
@@ -235,6 +240,7 @@ impl Shared {
             pending: board.pending,
             blocks: (0..case.blocks.len()).map(|id| board.block(case, &fleet, id)).collect(),
             links: board.links(case, &fleet),
+            groups: board.groups.iter().map(|counted| counted.group.clone()).collect(),
             waits: if is_moving { board.outlook.waits.clone() } else { Vec::new() },
             diagnosis,
             addresses: Some(board.addresses.clone()),

@@ -13,6 +13,7 @@ mod director;
 mod doors;
 mod errands;
 mod fleet;
+mod iterations;
 pub mod journal;
 mod pace;
 mod secrets;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use seamline_proto::v1::Link;
+use seamline_proto::v1::{Group, Link};
 
 use crate::words;
 
@@ -51,6 +51,19 @@ pub fn percent(part: f64, whole: f64) -> String {
 /// From 0 to 1, also of nothing.
 pub fn share(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { (part / whole).clamp(0.0, 1.0) } else { 0.0 }
+}
+
+/// How many iterations a group has taken, in a sentence.
+pub fn iterations(group: &Group) -> String {
+    let Group { mean_iterations: mean, most_iterations: most, most_window, .. } = *group;
+    let blocks = words::list(group.blocks.iter().cloned());
+    match most {
+        0 => format!("No window of {blocks} has converged."),
+        _ => format!(
+            "A window of {blocks} took {mean:.2} iterations on average. The most were {most}, in window {most_window}, of the {} allowed.",
+            group.max_iterations
+        ),
+    }
 }
 
 /// The bytes of one exchange, over all routes.

@@ -61,7 +61,9 @@ pub fn report(Options { run, output, json }: &Options) -> Result<String> {
         let _ = writeln!(io::stderr(), "warning: {warning}");
     }
     if !json {
-        return Ok(format!("page:  {}\ntrace: {}\n\n{advice}", page.display(), trace.display()));
+        let groups = status.groups.iter().map(|group| amounts::iterations(group) + "\n\n");
+        let (page, trace, groups) = (page.display(), trace.display(), groups.collect::<String>());
+        return Ok(format!("page:  {page}\ntrace: {trace}\n\n{groups}{advice}"));
     }
     let all = json!({
         "page": page.to_string_lossy(),

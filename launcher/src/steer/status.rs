@@ -19,7 +19,14 @@ pub fn print(target: &Target, status: &Status) -> Result<()> {
     if target.json {
         return output::json(status);
     }
-    let sections = [head(status), blocks(status), params(status), values(status), waits(status)];
+    let sections = [
+        head(status),
+        blocks(status),
+        groups(status),
+        params(status),
+        values(status),
+        waits(status),
+    ];
     let sections = sections.into_iter().chain(way_in(target, status));
     output::lines(&sections.filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"))
 }
@@ -41,6 +48,14 @@ fn blocks(status: &Status) -> String {
         [block.name.clone(), block.ranks.to_string(), activity, window, silence]
     });
     text::table(["block", "ranks", "activity", "window", "silent for"], rows)
+}
+
+fn groups(status: &Status) -> String {
+    let rows = status.groups.iter().map(|group| {
+        let [last, mean, most, limit] = text::iterations(group);
+        [group.blocks.join(", "), last, mean, most, limit]
+    });
+    text::table(["iterations of", "last", "mean", "most", "limit"], rows)
 }
 
 fn params(status: &Status) -> String {

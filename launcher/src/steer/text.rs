@@ -4,7 +4,7 @@
 use std::fmt::Debug;
 use std::time::Duration;
 
-use seamline_proto::v1::{Block, State, Status, Value};
+use seamline_proto::v1::{Block, Group, State, Status, Value};
 use unicode_width::UnicodeWidthStr;
 
 use crate::words;
@@ -95,6 +95,19 @@ pub fn clock(status: &Status) -> String {
 /// How long a block has shown no progress, once that is worth a look.
 pub fn silence(block: &Block) -> Option<String> {
     (block.silent_seconds >= 1.0).then(|| seconds(block.silent_seconds.floor()))
+}
+
+/// A group's iterations in its last window, their mean, their most and their limit.
+pub fn iterations(group: &Group) -> [String; 4] {
+    let Group { last_iterations: last, mean_iterations: mean, most_iterations: most, .. } = *group;
+    let limit = group.max_iterations.to_string();
+    match most {
+        0 => ["-".into(), "-".into(), "-".into(), limit],
+        _ => {
+            let most = format!("{most} in window {}", group.most_window);
+            [last.to_string(), format!("{mean:.2}"), most, limit]
+        }
+    }
 }
 
 /// How a run ended.

@@ -48,6 +48,7 @@ class Status:
     addresses: Addresses
     step_until: int | None
     window_length: float
+    groups: tuple[Group, ...]
 
     @property
     def is_over(self) -> bool:
@@ -79,6 +80,19 @@ class Block:
     params: dict[str, Any]
     reported: dict[str, Reported]
     times: Times
+    turn: int
+
+
+@dataclass(frozen=True)
+class Group:
+    """Blocks that repeat each window until their links agree, and how often they have had to."""
+
+    blocks: tuple[str, ...]
+    last_iterations: int
+    mean_iterations: float
+    most_iterations: int
+    most_window: int
+    max_iterations: int
 
 
 @dataclass(frozen=True)
@@ -183,8 +197,10 @@ class Report:
     time: float
 
 
-_NESTED = {kind.__name__: kind for kind in (Block, Reported, Times, Link, Wait, Addresses, Box)}
-_BY_NAME = {"blocks", "reported"}
+_NESTED = {
+    kind.__name__: kind for kind in (Block, Group, Reported, Times, Link, Wait, Addresses, Box)
+}
+_BY_NAME = {"seamline.v1.Status.blocks", "seamline.v1.Block.reported"}
 
 
 def record(kind: type[T], message: Message) -> T:
@@ -198,7 +214,8 @@ def _field(message: Message, name: str) -> Any:
     if field.containing_oneof and not message.HasField(name):
         return None
     if field.enum_type is None:
-        return {item.name: _plain(item) for item in value} if name in _BY_NAME else _plain(value)
+        is_keyed = field.full_name in _BY_NAME
+        return {item.name: _plain(item) for item in value} if is_keyed else _plain(value)
     if field.enum_type.name == "DataType":
         return DATA_TYPES.get(value)
     # A newer hub may know more values, and those read as "unspecified".

@@ -28,7 +28,7 @@ impl<'a> Budget<'a> {
         let times: Vec<_> = blocks.iter().map(|block| per_window(block)).collect::<Option<_>>()?;
         let window =
             times.iter().map(|t| t.computing + t.exchanging + t.waiting).reduce(f64::max)?;
-        let order = Order::of(&blocks, &status.links);
+        let order = Order::of(&blocks, status);
         let chain = order.chain(&times.iter().map(|t| t.computing_most).collect::<Vec<_>>());
         Some(Self { blocks, times, window: window.max(chain.seconds), chain, order })
     }

@@ -1,10 +1,11 @@
 //! What limits a window: the chain of blocks that compute one after the other.
 //! Phases take turns only where a link leads back, and else overlap like a pipeline. So this plays
 //! some windows by the ticks of `seamline_case::Schedule`, with exchanges that take no time.
+//! The blocks of a group meet after every iteration, so all its iterations play as one long one.
 
 use std::collections::BTreeMap;
 
-use seamline_proto::v1::{Block, Link};
+use seamline_proto::v1::{Block, Status};
 
 /// The windows that are played. The first and the last quarter are left out, as the pipeline
 /// fills and drains there.
@@ -38,23 +39,35 @@ struct Work {
 }
 
 impl Order {
-    pub fn of(blocks: &[&Block], links: &[Link]) -> Self {
+    pub fn of(blocks: &[&Block], status: &Status) -> Self {
         let ids: BTreeMap<_, _> = blocks.iter().map(|block| &block.name).zip(0..).collect();
-        let mut ticks = BTreeMap::<u32, Tick>::new();
+        let mut ticks = BTreeMap::<(u32, u32), Tick>::new();
         for (id, block) in blocks.iter().enumerate() {
-            ticks.entry(block.phase).or_default().computing.push(id);
+            ticks.entry((block.phase, block.turn)).or_default().computing.push(id);
         }
-        for link in links {
+        let mut groups = vec![None; blocks.len()];
+        for (number, group) in status.groups.iter().enumerate() {
+            let members: Vec<_> = group.blocks.iter().filter_map(|name| ids.get(name)).collect();
+            for &&id in &members {
+                groups[id] = Some(number);
+                let tick = ticks.entry((blocks[id].phase, u32::MAX)).or_default();
+                tick.waits.extend(members.iter().map(|&&other| (id, other)));
+            }
+        }
+        for link in &status.links {
             let Some((&from, &to)) = ids.get(&link.from_block).zip(ids.get(&link.to_block)) else {
                 continue;
             };
-            let phase = blocks[from].phase;
+            let Block { phase, turn, .. } = *blocks[from];
+            let is_inner = groups[from].is_some() && groups[from] == groups[to];
             let tick = match link.timing.as_str() {
-                "fresh" => phase + 1,
-                "manual" => phase,
+                "fresh" if is_inner => (phase, turn + 1),
+                _ if is_inner => continue,
+                "fresh" => (phase + 1, 0),
+                "manual" => (phase, 0),
                 // The sender leaves a copy and goes on, a whole window before it is needed.
                 _ if phase < blocks[to].phase => continue,
-                _ => 1,
+                _ => (1, 0),
             };
             ticks.entry(tick).or_default().waits.extend([(from, to), (to, from)]);
         }

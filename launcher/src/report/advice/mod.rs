@@ -8,7 +8,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use seamline_proto::v1::{Link, Status};
+use seamline_proto::v1::{Group, Link, Status};
 use serde::Serialize;
 
 use self::budget::Budget;
@@ -84,6 +84,7 @@ impl Advice {
         } else {
             more_ranks(&budget, &limiting)
         };
+        advice.reasons.extend(status.groups.iter().filter_map(|group| repeating(&budget, group)));
         if unexplained > NOTABLE * budget.window {
             advice.reasons.push(format!(
                 "{} of a window is waiting that no block's computing explains. That happens with \
@@ -127,11 +128,26 @@ fn computing(budget: &Budget) -> String {
         format!("{} computes for {} on {ranks}", blocks[id].name, seconds(times[id].computing_most))
     };
     let mut ids: Vec<_> = chain.parts.keys().collect();
-    ids.sort_by_key(|&&id| blocks[id].phase);
+    ids.sort_by_key(|&&id| (blocks[id].phase, blocks[id].turn));
     match ids[..] {
         [id] => format!("{whole}, of which {}.", part(id)),
         _ => format!("{whole}, in which blocks take turns: {}.", list(ids.into_iter().map(part))),
     }
+}
+
+/// What one iteration fewer would save, for a group that limits the window.
+fn repeating(budget: &Budget, group: &Group) -> Option<String> {
+    let mean = Some(group.mean_iterations).filter(|&mean| mean >= 2.0)?;
+    let ids = (0..budget.blocks.len()).filter(|&id| group.blocks.contains(&budget.blocks[id].name));
+    let speeds: Vec<_> = ids.map(|id| (id, mean / (mean - 1.0))).collect();
+    let saved = budget.window - budget.window_with(&speeds);
+    (saved >= 0.01 * budget.window).then(|| {
+        format!(
+            "The times of {} are for all iterations of a window. One iteration fewer would save {} of it.",
+            list(group.blocks.iter().cloned()),
+            percent(saved, budget.window)
+        )
+    })
 }
 
 fn exchange(budget: &Budget, links: &[Link]) -> Advice {
@@ -198,8 +214,10 @@ fn more_ranks(budget: &Budget, ids: &[usize]) -> Advice {
     let mut reasons = vec![computing(budget)];
     if budget.chain.parts.len() > 1 {
         let hint = "Fresh links make them take turns. With lagged ones, if the scheme allows \
-                    that, they would compute side by side.";
-        reasons.push(hint.into());
+                    that, they would compute side by side";
+        let iterates = budget.chain.parts.keys().filter(|&&id| budget.blocks[id].turn > 0).count();
+        let cost = if iterates > 1 { ", but may need more iterations." } else { "." };
+        reasons.push(format!("{hint}{cost}"));
     }
     if ids.len() > 1 {
         reasons.push(format!("More ranks for only one of {named} would gain little."));

@@ -1,6 +1,6 @@
 //! The advice on runs whose right answer is known. Times are the seconds of one window.
 
-use seamline_proto::v1::{Block, Link, Status, Times};
+use seamline_proto::v1::{Block, Group, Link, Status, Times};
 
 use super::Verdict::*;
 use super::budget::Budget;
@@ -57,6 +57,41 @@ fn phases_add_up_only_where_a_link_leads_back() {
         let rows: Vec<_> = blocks.iter().map(|&(phase, time)| even(1, phase, time)).collect();
         let seconds = Budget::of(&status(&rows, links, 0.0, 10.0)).unwrap().chain.seconds;
         assert!((seconds - due).abs() < 1e-9, "{seconds} for {blocks:?} with {links:?}");
+    }
+}
+
+/// The run in which the first blocks are one group, and take these turns in five iterations.
+fn iterated(mut status: Status, turns: &[u32]) -> Status {
+    let mut group = Group { mean_iterations: 5.0, ..Group::default() };
+    for (block, &turn) in status.blocks.iter_mut().zip(turns) {
+        block.turn = turn;
+        group.blocks.push(block.name.clone());
+    }
+    Status { groups: vec![group], ..status }
+}
+
+#[test]
+fn the_turns_of_a_group_add_up_and_never_overlap() {
+    // Each block's phase and computing, the turns of the group, the links, and a window's length.
+    type Case<'a> = (&'a [(u32, f64)], &'a [u32], &'a [&'a str], f64);
+    let table: [Case; 6] = [
+        (&[(1, 3.0), (1, 2.0)], &[1, 1], &["ab lagged", "ba lagged"], 3.0),
+        (&[(1, 3.0), (1, 2.0)], &[1, 2], &["ab fresh", "ba lagged"], 5.0),
+        (&[(1, 3.0), (1, 2.0)], &[2, 1], &["ba fresh", "ab lagged"], 5.0),
+        (&[(1, 1.0), (1, 2.0), (1, 4.0)], &[1, 2, 2], &["ab fresh", "ac fresh", "ba lagged"], 5.0),
+        (&[(1, 3.0), (1, 2.0), (2, 4.0)], &[1, 2], &["ab fresh", "ba lagged", "ac fresh"], 5.0),
+        (&[(1, 3.0), (1, 2.0), (2, 4.0)], &[1, 2], &["ab fresh", "ac fresh", "ca lagged"], 9.0),
+    ];
+    for (blocks, turns, links, due) in table {
+        let rows: Vec<_> = blocks.iter().map(|&(phase, time)| even(1, phase, time)).collect();
+        let status = iterated(status(&rows, links, 0.0, 10.0), turns);
+        let seconds = Budget::of(&status).unwrap().chain.seconds;
+        assert!((seconds - due).abs() < 1e-9, "{seconds} for {blocks:?} with {links:?}");
+    }
+    let both = status(&[even(1, 1, 3.0), even(1, 1, 3.0)], &["ab fresh", "ba lagged"], 0.0, 6.0);
+    let advice = Advice::on(&iterated(both, &[1, 2])).to_string();
+    for words in ["Give a more ranks", "may need more iterations", "fewer would save 20% of it"] {
+        assert!(advice.contains(words), "{advice}");
     }
 }
 

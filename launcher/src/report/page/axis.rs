@@ -42,13 +42,27 @@ impl Axis {
         let positive = &values[values.partition_point(|&value| value <= 0.0)..];
         let is_wide = || high / positive[0] >= 1e3 && high / positive[positive.len() / 2] >= 20.0;
         if low >= 0.0 && high > 0.0 && is_wide() {
-            let range = [positive[0].log10().floor(), high.log10().ceil()];
-            let step = ((range[1] - range[0]) / GAPS).ceil();
-            return Self { range, step, is_log: true, offset: 0.0 };
+            return Self::logarithmic(values.into_iter());
         }
         let axis = Self::between(low, high);
         let [first, last] = axis.steps();
         Self { range: [first.floor(), last.ceil()].map(|n| finite(n * axis.step)), ..axis }
+    }
+
+    /// Over whole decades around the values that are positive, if there are any.
+    pub fn logarithmic(values: impl Iterator<Item = f64> + Clone) -> Self {
+        let decades = values.filter(|&value| value > 0.0 && value.is_finite()).map(f64::log10);
+        let Some((low, high)) = decades.clone().reduce(f64::min).zip(decades.reduce(f64::max))
+        else {
+            return Self::between(0.0, 1.0);
+        };
+        let range = [low.floor().min(high.ceil() - 1.0), high.ceil()];
+        Self { range, step: ((range[1] - range[0]) / GAPS).ceil(), is_log: true, offset: 0.0 }
+    }
+
+    /// From 0 to at least `most`, with ticks at whole numbers.
+    pub fn counting(most: f64) -> Self {
+        Self::around([0.0, most.max(GAPS)].into_iter())
     }
 
     /// From 0 to 1. Zero lies at the foot of a logarithmic axis.
@@ -116,5 +130,15 @@ mod tests {
                 assert!((0.0..=1.0).contains(&axis.place(*value)), "{value} of {values:?}");
             }
         }
+    }
+
+    #[test]
+    fn residuals_get_whole_decades_and_counts_whole_numbers() {
+        let ticks = |axis: Axis| axis.ticks().map(|(_, text)| text).collect::<Vec<_>>().join(" ");
+        let of = |values: &[f64]| ticks(Axis::logarithmic(values.iter().copied()));
+        assert_eq!(of(&[3e-6, 0.0, 9e-6, f64::NAN]), "1e-6 1e-5");
+        assert_eq!(of(&[1e-6]), "1e-7 1e-6");
+        assert_eq!(of(&[0.0]), "0 0.2 0.4 0.6 0.8 1");
+        assert_eq!([2.0, 13.0].map(Axis::counting).map(ticks), ["0 1 2 3 4 5", "0 5 10 15"]);
     }
 }

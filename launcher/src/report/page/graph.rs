@@ -49,7 +49,7 @@ impl Edge<'_> {
 
 pub fn draw(status: &Status, advice: &Advice) -> Markup {
     let mut blocks: Vec<_> = status.blocks.iter().filter(|block| block.joins).collect();
-    blocks.sort_by_key(|block| block.phase);
+    blocks.sort_by_key(|block| (block.phase, block.turn));
     let ids: BTreeMap<_, _> = blocks.iter().map(|block| &block.name).zip(0..).collect();
     let mut bundles = BTreeMap::<_, Vec<_>>::new();
     for link in &status.links {

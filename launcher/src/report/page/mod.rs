@@ -45,7 +45,8 @@ pub fn render(
                     (section("Where the time went", times::bars(status, advice)))
                     (section("Coupling graph", graph::draw(status, advice)))
                 }
-                (section("Reported values", plot::all(digest, status.time)))
+                @if !status.groups.is_empty() { (section("Iterations", plot::groups(status, digest))) }
+                (section("Reported values", plot::values(status, digest)))
                 (section("Links", tables::links(status)))
                 .row {
                     (section("Parameters", tables::params(status)))

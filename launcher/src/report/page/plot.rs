@@ -1,10 +1,12 @@
 //! Each reported value against simulated time, with a mark wherever the run was steered.
 
 use maud::{Markup, html};
+use seamline_proto::Measure;
+use seamline_proto::v1::{Group, Status};
 
 use super::axis::Axis;
 use super::legend;
-use crate::report::amounts::{exact, rounded};
+use crate::report::amounts::{exact, iterations, rounded};
 use crate::report::curve::{Curve, Point};
 use crate::report::digest::Digest;
 use crate::words::{boundary, count};
@@ -15,23 +17,52 @@ const RIGHT: f64 = 384.0;
 const TOP: f64 = 12.0;
 const FOOT: f64 = 192.0;
 
-/// The plots up to the simulated time `now`.
-pub fn all(digest: &Digest, now: f64) -> Markup {
-    let curves = digest.curves.values();
-    let ends = curves.clone().flat_map(|curve| [curve.first, curve.last]).flatten();
-    let times = ends.map(|point| point.time).filter(|time| time.is_finite());
-    let Some((first, last)) = times.clone().reduce(f64::min).zip(times.reduce(f64::max)) else {
-        return html! { p.note { "No block called " code { "block.report(name, value)" } "." } };
+/// A curve, under its title.
+type Plot<'a> = (String, &'a Curve, Option<Measure<'a>>);
+
+/// What the solvers have reported.
+pub fn values(status: &Status, digest: &Digest) -> Markup {
+    let own = digest.curves.iter().filter(|(name, _)| status.measure(name).is_none());
+    let plots: Vec<_> = own.map(|(name, curve)| (name.clone(), curve, None)).collect();
+    match plots.is_empty() {
+        true => html! { p.note { "No block called " code { "block.report(name, value)" } "." } },
+        false => all(&plots, digest, status.time),
+    }
+}
+
+/// The iterations and the residuals of each group.
+pub fn groups(status: &Status, digest: &Digest) -> Markup {
+    let plots = |group: &Group| {
+        let plots = digest.curves.iter().filter_map(|(name, curve)| {
+            let measure = group.measure(name)?;
+            let title = match measure {
+                Measure::Iterations => "iterations a window".into(),
+                Measure::Residual(field) => format!("residual of {field}"),
+            };
+            Some((title, curve, Some(measure)))
+        });
+        all(&plots.collect::<Vec<_>>(), digest, status.time)
     };
-    // All plots share one axis of time, so that they can be compared.
-    let time = Axis::between(first, last.max(now));
+    html! {
+        @for group in &status.groups { p.lead { (iterations(group)) } (plots(group)) }
+        p.note { "A residual is ‖new − old‖₂ / ‖new‖₂, of the iteration that was accepted." }
+    }
+}
+
+/// The plots up to the simulated time `now`.
+fn all(plots: &[Plot], digest: &Digest, now: f64) -> Markup {
+    // All plots of the page share one axis of time, so that they can be compared.
+    let ends = digest.curves.values().flat_map(|curve| [curve.first, curve.last]).flatten();
+    let times = ends.map(|point| point.time).filter(|time| time.is_finite());
+    let time = Axis::between(times.clone().fold(now, f64::min), times.fold(now, f64::max));
+    let curves = plots.iter().map(|(_, curve, _)| *curve);
     let has_holes = curves.clone().any(|curve| curve.not_finite > 0);
     let marks = [
         (!digest.changes.is_empty()).then_some(("change", "a change by steering")),
         has_holes.then_some(("hole", "NaN or infinite")),
     ];
     html! {
-        .plots { @for (name, curve) in &digest.curves { (figure(name, curve, &time, digest)) } }
+        .plots { @for plot in plots { (figure(plot, &time, digest)) } }
         (legend(&marks.into_iter().flatten().collect::<Vec<_>>()))
         @if curves.clone().any(Curve::is_thinned) {
             p.note { "Long curves are thinned, keeping the lowest and the highest of each stretch." }
@@ -39,9 +70,14 @@ pub fn all(digest: &Digest, now: f64) -> Markup {
     }
 }
 
-fn figure(name: &str, curve: &Curve, time: &Axis, digest: &Digest) -> Markup {
+fn figure((name, curve, measure): &Plot, time: &Axis, digest: &Digest) -> Markup {
     let points = curve.points();
-    let axis = Axis::around(points.iter().map(|point| point.value));
+    let values = points.iter().map(|point| point.value);
+    let axis = match measure {
+        Some(Measure::Iterations) => Axis::counting(curve.most.unwrap_or(0.0)),
+        Some(Measure::Residual(_)) => Axis::logarithmic(values),
+        None => Axis::around(values),
+    };
     let place =
         |point: &Point| format!("{} {}", x(time.place(point.time)), y(axis.place(point.value)));
     let runs = points.split(|point| !point.value.is_finite()).filter(|run| !run.is_empty());

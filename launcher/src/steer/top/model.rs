@@ -4,6 +4,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use ratatui::crossterm::event::{Event as Input, KeyCode, KeyModifiers};
+use seamline_proto::Measure;
 use seamline_proto::v1::command::Then;
 use seamline_proto::v1::{Applied, Event, EventKind, ResumeRequest, State, Status, Update};
 
@@ -16,7 +17,7 @@ const EVENTS: usize = 200;
 const TRACES: usize = 4096;
 /// How many statuses an answer stays for, since another client may soon make it untrue.
 const ANSWER_LASTS: u32 = 12;
-pub const PANELS: usize = 4;
+pub const PANELS: usize = 5;
 
 pub enum News {
     Status(Box<Status>),
@@ -121,7 +122,10 @@ impl Model {
     fn add(&mut self, update: Update) {
         for series in update.series {
             if self.traces.len() < TRACES || self.traces.contains_key(&series.name) {
+                let measure = self.status.measure(&series.name);
+                let is_residual = matches!(measure, Some(Measure::Residual(_)));
                 let trace = self.traces.entry(series.name).or_default();
+                trace.is_residual = is_residual;
                 series.values.into_iter().for_each(|value| trace.push(value));
             }
         }

@@ -1,9 +1,10 @@
-//! The four lists of the live view, as rows for a screen of some width: blocks, reported values,
+//! The lists of the live view, as rows for a screen of some width: blocks, groups, reported values,
 //! waits and events. Columns that a narrow screen has no room for go first.
 
 use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
-use seamline_proto::v1::{Activity, Block, EventKind, Times};
+use seamline_proto::Measure;
+use seamline_proto::v1::{Activity, Block, EventKind, Group, Times};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::model::{Model, PANELS};
@@ -15,7 +16,7 @@ pub struct Panel {
 }
 
 pub fn all(model: &Model, width: usize) -> [Panel; PANELS] {
-    [blocks(model, width), values(model, width), waits(model), events(model)]
+    [blocks(model, width), groups(model, width), values(model, width), waits(model), events(model)]
 }
 
 /// Someone's text in exactly `width` columns.
@@ -97,6 +98,20 @@ fn share(times: Times, bar: usize) -> Vec<Span<'static>> {
     [numbers, bars].concat()
 }
 
+fn groups(model: &Model, width: usize) -> Panel {
+    let groups = &model.status.groups;
+    let members: Vec<_> = groups.iter().map(|group| group.blocks.join(", ")).collect();
+    let names = widest(members.iter(), "iterations of", width * 2 / 5);
+    let row = |(group, members): (&Group, &String)| {
+        let [last, mean, most, limit] = text::iterations(group);
+        format!("{} {last:>5} {mean:>7} {limit:>6}  {most}", fitted(members, names)).into()
+    };
+    Panel {
+        head: format!("{:names$}  last    mean  limit  most", "iterations of"),
+        rows: groups.iter().zip(&members).map(row).collect(),
+    }
+}
+
 fn values(model: &Model, width: usize) -> Panel {
     let latest = model.status.blocks.iter().flat_map(|block| {
         block.reported.iter().map(|one| (format!("{}.{}", block.name, one.name), one.value))
@@ -105,11 +120,15 @@ fn values(model: &Model, width: usize) -> Panel {
     let names = widest(latest.iter().map(|(name, _)| name), "reported", width * 2 / 5);
     let head = format!("{:names$} {:>13}  ", "reported", "latest");
     let room = width.saturating_sub(head.len());
-    let ranges = if room >= 48 { 26 } else { 0 };
+    let ranges = if room >= 36 { 26 } else { 0 };
     let spark = room - ranges;
     let row = |(name, value): &(String, f64)| {
         let colour = if value.is_finite() { Color::Reset } else { Color::Red };
-        let value = format!(" {:>13}  ", text::short(*value)).fg(colour);
+        let value = match model.status.measure(name) {
+            Some(Measure::Residual(_)) if *value != 0.0 => format!("{value:.2e}"),
+            _ => text::short(*value),
+        };
+        let value = format!(" {value:>13}  ").fg(colour);
         let mut line = Line::from(vec![fitted(name, names).into(), value]);
         if let Some(trace) = model.traces.get(name) {
             line.push_span(fitted(&trace.sparkline(spark), spark).cyan());

@@ -16,6 +16,9 @@ pub struct Trace {
     in_last: u64,
     /// The least and the most of the finite values.
     pub range: Option<Range<f64>>,
+    least_positive: Option<f64>,
+    /// Its scale is logarithmic whatever its range, with zeros at the foot.
+    pub is_residual: bool,
 }
 
 impl Trace {
@@ -23,6 +26,9 @@ impl Trace {
         if value.is_finite() {
             let range = self.range.get_or_insert(value..value);
             *range = range.start.min(value)..range.end.max(value);
+        }
+        if value > 0.0 && self.least_positive.is_none_or(|least| value < least) {
+            self.least_positive = Some(value);
         }
         if let Some(last) = self.means.last_mut().filter(|_| self.in_last < 1 << self.merges) {
             self.in_last += 1;
@@ -39,14 +45,16 @@ impl Trace {
 
     pub fn is_logarithmic(&self) -> bool {
         let is_wide = |range: &Range<f64>| range.end > LINEAR_RATIO * range.start;
-        self.range.as_ref().is_some_and(|range| range.start > 0.0 && is_wide(range))
+        (self.is_residual && self.least_positive.is_some())
+            || self.range.as_ref().is_some_and(|range| range.start > 0.0 && is_wide(range))
     }
 
     /// At most `width` characters, with `!` where a value was not finite.
     pub fn sparkline(&self, width: usize) -> String {
         let (points, Range { start, end }) =
             (self.means.len(), self.range.clone().unwrap_or_default());
-        let scaled = |value: f64| if self.is_logarithmic() { value.ln() } else { value };
+        let foot = self.least_positive.filter(|_| self.is_logarithmic());
+        let scaled = |value: f64| foot.map_or(value, |foot| value.max(foot).ln());
         let width = width.min(points);
         let bar = |column: usize| {
             let value = mean(&self.means[column * points / width..(column + 1) * points / width]);
@@ -83,5 +91,7 @@ mod tests {
     fn residuals_constants_and_nans_can_be_read() {
         assert_eq!(of((0..8).map(|n| 0.1f64.powi(n))).sparkline(20), "█▇▆▅▄▃▂▁");
         assert_eq!(of([3.0, 3.0, f64::NAN, f64::INFINITY]).sparkline(20), "▁▁!!");
+        let residual = Trace { is_residual: true, ..of([1e-6, 0.0, 1.1e-7, 1e-8]) };
+        assert_eq!(residual.sparkline(20), "█▁▅▁");
     }
 }
