@@ -16,12 +16,13 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _mpi
 from ._arrays import Lender, Patch, in_place, is_writable, listed, type_name
+from ._companions import Companion, Companions
 from ._device import Device, is_on_gpu, stream_handle
 from ._errors import describe
 from ._field import Field
 from ._grid import Box, BoxLike, Grid, Points, Zone, corners, patch_options, zone_options
 from ._kernels import Fields, Names, Numbers, kernel
-from ._maps import Donors, Sites, decode_sites, encode_donors, encode_sites
+from ._maps import Donors, Sites, decode_sites, encode_donors, encode_rows, encode_sites
 from ._params import Params
 from ._values import count, counts
 
@@ -40,6 +41,8 @@ class Step(NamedTuple):
     """Its length, cut to land on the end of the window."""
     window: int
     """The window that it lies in, counted from 1."""
+    iteration: int
+    """Which try at that window this is, counted from 1. Only `[[iterate]]` repeats a window."""
 
 
 class Traffic(NamedTuple):
@@ -84,6 +87,7 @@ class Block:
         self.name, self.rank, self.size, self.threads, self.output, self._comm = native.facts()
         self.params = self._params = Params(native)
         self._grouped: dict[str, Field] = {}
+        self._companions = Companions()
         self._stream: object = None
         # By storage, which holds its lender.
         self._lenders: weakref.WeakValueDictionary[int, Lender] = weakref.WeakValueDictionary()
@@ -128,16 +132,36 @@ class Block:
         return Grid(self._native.grid(options))
 
     def points(
-        self, ids: ArrayLike, coords: ArrayLike | None = None, *, nproma: int | None = None
+        self,
+        ids: ArrayLike,
+        coords: ArrayLike | None = None,
+        *,
+        triangles: ArrayLike | None = None,
+        segments: ArrayLike | None = None,
+        nproma: int | None = None,
     ) -> Points:
         """Makes points from this rank's share, which may be empty. Collective.
 
         Args:
             ids: The global id of each point, in the order of the solver's arrays.
             coords: The position of each point: a row of 1 to 3 coordinates.
+            triangles: A row of three ids for each, all of this rank's own points.
+            segments: Likewise, with two ids for each.
             nproma: Stores fields as `(nproma, extra axes..., blocks)`, the last block part full.
         """
-        return Points(self._native, ids, coords, nproma)
+        return Points(self._native, ids, coords, triangles, segments, nproma)
+
+    def move_to(self, grid: Grid, coords: ArrayLike | Sequence[ArrayLike]) -> None:
+        """Gives points or a body-fitted grid new positions, which a link takes after `replan`.
+
+        Args:
+            grid: What moves.
+            coords: For points, a row for each of this rank's. For a grid, the nodes of all zones,
+                as `zones` took them.
+        """
+        if not isinstance(grid, Grid):
+            raise TypeError(f"move_to moves a grid or points, not a {type(grid).__name__}")
+        grid._move(self._native, coords)
 
     def field(
         self,
@@ -155,6 +179,11 @@ class Block:
         positive: Literal["up", "down"] | None = None,
         aligned: bool = False,
         flux: bool = False,
+        extensive: bool | Literal["equal", "add"] = False,
+        density: bool = False,
+        mask: Companion = None,
+        areas: Companion = None,
+        rollback: bool = True,
         read_only: bool = False,
         groups: str | Sequence[str] = (),
         pad_rows: int = 1,
@@ -178,6 +207,13 @@ class Block:
             positive: The direction in which it counts as positive. Links flip the sign.
             aligned: Its components lie along the index axes, and links turn them.
             flux: It is a rate, and links send its mean over each window.
+            extensive: It is an amount for each item, such as a force, and links keep its sum.
+                Where ranks share an id, their values are "equal", as with True, or they "add".
+            density: It is an amount for each area, and links keep its integral.
+            mask: A field on the same items, or its name. Links pass by the items where that is 0.
+                On points it may be an array, which is used in place as the field `NAME_mask`.
+            areas: Likewise, the area of each item. An array becomes the field `NAME_areas`.
+            rollback: Whether its values are restored when a window is repeated.
             read_only: No link or view may write it. Read-only `data` implies this.
             groups: The groups under which `group` lists it.
             pad_rows: Pads each row that Seamline allocates to a multiple of this many values.
@@ -186,6 +222,10 @@ class Block:
             raise TypeError(f"field {name}: lies on a grid or points, not a {type(grid).__name__}")
         if components is not None and len(shape):
             raise TypeError(f"field {name}: takes either components or shape")
+        if extensive and density:
+            raise TypeError(f"field {name}: is either extensive or a density")
+        if not isinstance(extensive, (str, bool, np.bool_)):
+            raise TypeError(f'field {name}: extensive is True, "equal" or "add", not {extensive!r}')
         given = () if data is None else listed(data)
         if device is None and given and is_on_gpu(given[0]):
             device = "cuda"
@@ -205,11 +245,20 @@ class Block:
             "positive": positive,
             "aligned": bool(aligned),
             "flux": bool(flux),
+            "extensive": extensive
+            if isinstance(extensive, str)
+            else "equal"
+            if extensive
+            else None,
+            "density": bool(density),
+            "rollback": bool(rollback),
             "read_only": lender.is_read_only,
             "groups": [groups] if isinstance(groups, str) else list(groups),
             "pad_rows": count("pad_rows", pad_rows),
             "device": device,
             "data": None if data is None else lender.lend(name, arrays),
+            "mask": self._companions.name(self.field, name, grid, "mask", mask),
+            "areas": self._companions.name(self.field, name, grid, "areas", areas),
         }
         native = self._native.field(name, None if grid is None else grid._native, options)
         self._lenders[native.storage().key] = lender
@@ -239,6 +288,23 @@ class Block:
     def map_table(self, name: str, sites: Sites, donors: Donors | Sequence[Donors]) -> None:
         """As `map`, from a table of sites and their donors. Each rank gives any share of it."""
         self._native.map_table(name, encode_sites(sites), encode_donors(donors, len(sites)))
+
+    def map_rows(
+        self, name: str, targets: ArrayLike, sources: ArrayLike, weights: ArrayLike
+    ) -> None:
+        """As `map`, from weighted rows: each entry adds its weight times its source to its target.
+
+        Each rank gives any share of the entries. An item is a point's id, or a grid's nth item from
+        0, with `i` running fastest, zone by zone. After the start, new rows wait for `replan`.
+        """
+        self._native.map_rows(name, *encode_rows(targets, sources, weights))
+
+    def replan(self, link: str) -> None:
+        """Has the link of this name take new positions, masks, areas or rows.
+
+        It takes those of both blocks at its next exchange. One call on any rank of either is enough.
+        """
+        self._native.replan(link)
 
     def transfer(self, name: str, function: Callable[[Patch, Patch], object]) -> None:
         """Registers the function behind `transfer = { custom = name }`, in the target's block.
@@ -350,19 +416,29 @@ class Block:
         """The kernels launched and the fields copied so far. It is an error without a GPU."""
         return GpuCounts(*self._native.gpu().counts())
 
-    def steps(self, dt: float | None = None) -> Iterator[Step]:
+    def steps(self, dt: float | None = None, *, repeatable: bool = False) -> Iterator[Step]:
         """Steps of `dt`, or of one window each, to the end of the run. Collective.
 
         It starts the block and exchanges what is due between steps. When the loop ends, every
         target holds its source's final values. Leaving it early fails the run.
+
+        `repeatable` is the promise that `[[iterate]]` needs: the solver can compute a window again.
+        Its fields are then rolled back, and `step.iteration` tells it to restore any other state.
         """
+        if repeatable:
+            self._native.repeatable()
         next_step, taken = self._native.next_step, None
         while step := next_step(taken, dt):
             taken = step[1]
             yield tuple.__new__(Step, step)
 
-    def start(self) -> None:
-        """Checks and plans the links, and fires them once. Collective."""
+    def start(self, *, repeatable: bool = False) -> None:
+        """Checks and plans the links, and fires them once. Collective.
+
+        `repeatable` is as for `steps`. When a window is repeated, `advance` moves the time back.
+        """
+        if repeatable:
+            self._native.repeatable()
         self._native.start()
 
     def running(self) -> bool:
@@ -377,6 +453,10 @@ class Block:
         """Reports a step of `dt`. One that ends a window exchanges what is due. Collective."""
         self._native.advance(dt)
 
+    def read_at(self, t: float) -> None:
+        """Sets the targets of `time = "linear"` links to their values at a time in this window."""
+        self._native.read_at(t)
+
     @property
     def time(self) -> float:
         """The simulated time."""
@@ -386,6 +466,11 @@ class Block:
     def window(self) -> int:
         """The window that is being computed, counted from 1."""
         return self._native.window()
+
+    @property
+    def iteration(self) -> int:
+        """Which try at this window is being computed, counted from 1."""
+        return self._native.iteration()
 
     def report(self, name: str, value: float) -> None:
         """Publishes a number for those who watch the run. Only the first rank's calls count."""

@@ -35,6 +35,11 @@ class Header:
     positive: Literal["up", "down"] | None
     aligned: bool
     flux: bool
+    extensive: Literal["equal", "add"] | None
+    density: bool
+    mask: str | None
+    areas: str | None
+    rollback: bool
     read_only: bool
     groups: tuple[str, ...]
     providers: tuple[str, ...]

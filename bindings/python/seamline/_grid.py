@@ -54,6 +54,7 @@ class Grid:
     def __init__(self, native: _native.Grid) -> None:
         self._native = native
         self.dim = native.dim()
+        self._moved: list[NDArray[np.float64]] = []
 
     def patches(self) -> list[Box]:
         """This rank's patches, in the order in which fields hold their arrays."""
@@ -65,8 +66,30 @@ class Grid:
 
     def node(self, index: Sequence[int], zone: int = 0) -> tuple[float, ...] | None:
         """The position of a node, if the grid has coordinates. Node n is on cell n's low side."""
-        xyz = self._native.node(count("zone", zone), _index("index", index, self.dim))
+        at = _index("index", index, self.dim)
+        xyz = self._native.node(count("zone", zone), at)
+        if xyz is not None and self._moved:
+            xyz = self._moved[zone][tuple(reversed(at))].tolist()
         return None if xyz is None else tuple(xyz)
+
+    def _move(self, block: _native.Block, coords: Any) -> None:
+        given = coords if isinstance(coords, (list, tuple)) else [coords]
+        zones, xyz = self.zones(), []
+        if len(given) != len(zones):
+            raise ValueError(
+                f"coords lists {len(given)} arrays of nodes, but the grid has {len(zones)} zones"
+            )
+        for zone, values in zip(zones, given):
+            # The library sees only their number, which an array with swapped axes has too.
+            shape, nodes = _nodes(f"zone {zone.zone}", values)
+            due = tuple(n + 1 for n in zone.shape)
+            if shape != [*due, 1, 1][:3]:
+                raise ValueError(
+                    f"zone {zone.zone} has {due} nodes, but was given the shape {np.shape(values)}"
+                )
+            xyz.append(np.frombuffer(nodes).reshape(*reversed(shape), 3))
+        block.move_to(self._native, b"".join(nodes.data for nodes in xyz))
+        self._moved = xyz
 
 
 class Points(Grid):
@@ -75,24 +98,36 @@ class Points(Grid):
     ids: NDArray[np.int64]
     """The id of each point. It is read-only."""
     coords: NDArray[np.float64] | None
-    """The position of each point, if those were given: read-only, of shape `(n, 3)`."""
+    """The position of each point, if those were given: read-only, of shape `(n, 3)`.
+    `Block.move_to` puts a new array here."""
 
     def __init__(
-        self, block: _native.Block, ids: ArrayLike, coords: ArrayLike | None, nproma: int | None
+        self,
+        block: _native.Block,
+        ids: ArrayLike,
+        coords: ArrayLike | None,
+        triangles: ArrayLike | None,
+        segments: ArrayLike | None,
+        nproma: int | None,
     ) -> None:
-        self.ids, self.coords = integers("ids", ids, np.int64), None
+        self.ids = integers("ids", ids, np.int64)
         self.ids.flags.writeable = False
         if self.ids.ndim != 1:
             raise ValueError(f"ids has shape {self.ids.shape}, but must have one axis")
-        if coords is not None:
-            given = np.asarray(coords)
-            self.coords = positions("coords", given[:, None] if given.ndim == 1 else given)
-            self.coords.flags.writeable = False
-            if self.coords.ndim != 2:
-                raise ValueError(f"coords has shape {given.shape}, but needs a row for each id")
-        xyz = None if self.coords is None else self.coords.tobytes()
-        nproma = None if nproma is None else count("nproma", nproma)
-        super().__init__(block.points(self.ids.tobytes(), xyz, nproma))
+        self.coords = None if coords is None else _places(coords)
+        options = {
+            "ids": self.ids.tobytes(),
+            "coords": None if self.coords is None else self.coords.tobytes(),
+            "triangles": None if triangles is None else _elements("triangles", triangles, 3),
+            "segments": None if segments is None else _elements("segments", segments, 2),
+            "nproma": None if nproma is None else count("nproma", nproma),
+        }
+        super().__init__(block.points(options))
+
+    def _move(self, block: _native.Block, coords: Any) -> None:
+        xyz = _places(coords)
+        block.move_to(self._native, xyz.tobytes())
+        self.coords = xyz
 
 
 def zone_options(
@@ -164,6 +199,22 @@ def _nodes(what: str, values: Any) -> tuple[list[int], bytes]:
         raise ValueError(f"{what} has shape {np.shape(values)}, but may have three axes of nodes")
     i_fastest = xyz.transpose(*reversed(range(xyz.ndim - 1)), -1)
     return [*xyz.shape[:-1], 1, 1][:3], i_fastest.tobytes()
+
+
+def _places(coords: ArrayLike) -> NDArray[np.float64]:
+    given = np.asarray(coords)
+    if given.ndim not in (1, 2):
+        raise ValueError(f"coords has shape {given.shape}, but needs a row for each id")
+    xyz = positions("coords", given[:, None] if given.ndim == 1 else given)
+    xyz.flags.writeable = False
+    return xyz
+
+
+def _elements(what: str, values: ArrayLike, corners: int) -> bytes:
+    ids = integers(what, values, np.int64)
+    if ids.shape != (0,) and ids.shape[1:] != (corners,):
+        raise ValueError(f"{what} has shape {ids.shape}, but needs a row of {corners} ids for each")
+    return ids.tobytes()
 
 
 def _index(what: str, values: Sequence[int], dim: int) -> list[int]:

@@ -1,5 +1,5 @@
 """The arguments and results of custom maps: many sites and their donors, as whole arrays.
-They cross to the library as rows of five 32-bit integers."""
+They cross to the library as rows of five 32-bit integers, and weighted rows as three columns."""
 
 from __future__ import annotations
 
@@ -89,6 +89,24 @@ def encode_donors(donors: Donors | Sequence[Donors], count: int) -> _native.Dono
         for target, column in zip(rows.T, (*columns, turn)):
             np.copyto(target, column, where=where)
     return rows.tobytes(), turns, axes
+
+
+def encode_rows(targets: ArrayLike, sources: ArrayLike, weights: ArrayLike) -> list[bytes]:
+    """The entries of weighted rows."""
+    factors = np.asarray(weights)
+    if factors.dtype.kind not in "iuf":
+        raise TypeError(f"weights must be real numbers, not {factors.dtype}")
+    columns = [
+        integers("targets", targets, np.int64),
+        integers("sources", sources, np.int64),
+        factors.astype(np.float64),
+    ]
+    shapes = [column.shape for column in columns]
+    if len(shapes[0]) != 1 or len(set(shapes)) != 1:
+        raise ValueError(
+            f"targets, sources and weights must be three lists of one length, not of shapes {shapes}"
+        )
+    return [column.tobytes() for column in columns]
 
 
 def _place(whose: str, index: Sequence[ArrayLike], zone: ArrayLike) -> list[NDArray[np.int32]]:

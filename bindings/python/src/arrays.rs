@@ -100,6 +100,11 @@ pub fn values<T, const N: usize>(
     bytes.as_chunks().0.iter().map(move |value| decode(*value))
 }
 
+/// The ids in the bytes of a dense array.
+pub fn ids(bytes: &[u8]) -> Vec<i64> {
+    values(bytes, i64::from_ne_bytes).collect()
+}
+
 /// The positions in the bytes of a dense array of shape `(n, 3)`.
 pub fn positions(bytes: &[u8]) -> Vec<[f64; 3]> {
     let position = |xyz: [u8; 24]| [0, 1, 2].map(|n| f64::from_ne_bytes(xyz.as_chunks().0[n]));

@@ -9,12 +9,12 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use seamline::Param;
 
-use crate::arrays::{positions, values};
+use crate::arrays::{ids, positions, values};
 use crate::callbacks::{self, Donors};
 use crate::errors::{Error, raise};
 use crate::field::{Field, FieldOptions};
 use crate::gpu::{self, Gpu};
-use crate::grid::{Grid, GridOptions};
+use crate::grid::{Grid, GridOptions, PointsOptions};
 use crate::home_thread::{AtHome, waiting};
 use crate::kernels::Kernel;
 use crate::shutdown;
@@ -79,22 +79,14 @@ impl Block {
         waiting(py, || grid.build()).map(Grid)
     }
 
-    fn points(
-        &self,
-        py: Python<'_>,
-        ids: &[u8],
-        coords: Option<&[u8]>,
-        nproma: Option<usize>,
-    ) -> PyResult<Grid> {
+    fn points(&self, py: Python<'_>, options: PointsOptions) -> PyResult<Grid> {
         let block = self.open()?;
-        let mut points = block.points(values(ids, i64::from_ne_bytes).collect::<Vec<_>>());
-        if let Some(coords) = coords {
-            points = points.coords(positions(coords));
-        }
-        if let Some(nproma) = nproma {
-            points = points.blocked(nproma);
-        }
+        let points = options.describe(&block);
         waiting(py, || points.build()).map(Grid)
+    }
+
+    fn move_to(&self, py: Python<'_>, grid: &Grid, coords: &[u8]) -> PyResult<()> {
+        self.collective(py, |block| block.move_to(&grid.0, positions(coords)))
     }
 
     fn field(&self, name: &str, grid: Option<&Grid>, options: FieldOptions) -> PyResult<Field> {
@@ -149,8 +141,21 @@ impl Block {
         self.open()?.map_table(name, rows).map_err(raise)
     }
 
+    fn map_rows(&self, name: &str, targets: &[u8], sources: &[u8], weights: &[u8]) -> PyResult<()> {
+        let weights: Vec<_> = values(weights, f64::from_ne_bytes).collect();
+        self.open()?.map_rows(name, &ids(targets), &ids(sources), &weights).map_err(raise)
+    }
+
+    fn replan(&self, py: Python<'_>, link: &str) -> PyResult<()> {
+        self.collective(py, |block| block.replan(link))
+    }
+
     fn transfer(&self, name: &str, function: Py<PyAny>) -> PyResult<()> {
         self.open()?.transfer_arrays(name, callbacks::transfer(function)).map_err(raise)
+    }
+
+    fn repeatable(&self) -> PyResult<()> {
+        self.open()?.repeatable().map_err(raise)
     }
 
     fn start(&self, py: Python<'_>) -> PyResult<()> {
@@ -173,6 +178,14 @@ impl Block {
         Ok(self.open()?.window())
     }
 
+    fn iteration(&self) -> PyResult<u32> {
+        Ok(self.open()?.iteration())
+    }
+
+    fn read_at(&self, py: Python<'_>, t: f64) -> PyResult<()> {
+        self.collective(py, |block| block.read_at(t))
+    }
+
     fn advance(&self, py: Python<'_>, dt: f64) -> PyResult<()> {
         self.collective(py, |block| block.advance(dt))
     }
@@ -182,9 +195,9 @@ impl Block {
         py: Python<'_>,
         taken: Option<f64>,
         dt: Option<f64>,
-    ) -> PyResult<Option<(f64, f64, u64)>> {
+    ) -> PyResult<Option<(f64, f64, u64, u32)>> {
         let step = self.collective(py, |block| block.next_step(taken, dt))?;
-        Ok(step.map(|step| (step.t, step.dt, step.window)))
+        Ok(step.map(|step| (step.t, step.dt, step.window, step.iteration)))
     }
 
     fn start_exchange(&self, py: Python<'_>, name: &str) -> PyResult<()> {

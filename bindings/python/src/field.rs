@@ -2,7 +2,9 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use seamline::{Alignment, AnyField, Centring, FieldBuilder, Index, Intent, Positive};
+use seamline::{
+    Alignment, Amount, AnyField, Centring, FieldBuilder, Index, Intent, Positive, Shared,
+};
 
 use crate::arrays::{Lent, Raw, Storage, data_type, solver_arrays};
 use crate::errors::raise;
@@ -20,6 +22,11 @@ pub struct FieldOptions {
     positive: Option<String>,
     aligned: bool,
     flux: bool,
+    extensive: Option<String>,
+    density: bool,
+    mask: Option<String>,
+    areas: Option<String>,
+    rollback: bool,
     read_only: bool,
     groups: Vec<String>,
     pad_rows: usize,
@@ -48,6 +55,21 @@ impl FieldOptions {
         }
         if self.flux {
             field = field.flux();
+        }
+        if let Some(name) = &self.extensive {
+            field = field.extensive(shared(name)?);
+        }
+        if self.density {
+            field = field.density();
+        }
+        if let Some(mask) = &self.mask {
+            field = field.mask(mask);
+        }
+        if let Some(areas) = &self.areas {
+            field = field.areas(areas);
+        }
+        if !self.rollback {
+            field = field.no_rollback();
         }
         if self.read_only {
             field = field.read_only();
@@ -78,6 +100,16 @@ fn positive(name: &str) -> PyResult<Positive> {
     }
 }
 
+fn shared(name: &str) -> PyResult<Shared> {
+    match name {
+        "equal" => Ok(Shared::Equal),
+        "add" => Ok(Shared::Add),
+        _ => Err(PyValueError::new_err(format!(
+            r#"extensive is {name:?}, not True, "equal" or "add""#
+        ))),
+    }
+}
+
 pub fn intent(name: &str) -> PyResult<Intent> {
     match name {
         "read" => Ok(Intent::Read),
@@ -100,6 +132,11 @@ struct Header {
     positive: Option<&'static str>,
     aligned: bool,
     flux: bool,
+    extensive: Option<&'static str>,
+    density: bool,
+    mask: Option<String>,
+    areas: Option<String>,
+    rollback: bool,
     read_only: bool,
     groups: Vec<String>,
     providers: Vec<String>,
@@ -138,6 +175,15 @@ impl Field {
             positive: header.positive.map(|way| if way == Positive::Up { "up" } else { "down" }),
             aligned: header.alignment != Alignment::None,
             flux: header.flux,
+            extensive: match header.amount {
+                Amount::Extensive(Shared::Equal) => Some("equal"),
+                Amount::Extensive(Shared::Add) => Some("add"),
+                Amount::Intensive | Amount::Density => None,
+            },
+            density: header.amount == Amount::Density,
+            mask: header.mask,
+            areas: header.areas,
+            rollback: header.rolls_back,
             read_only: header.read_only,
             groups: header.groups,
             providers: header.providers,

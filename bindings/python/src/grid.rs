@@ -1,10 +1,11 @@
-//! Grids and points: the options of the package's `Block.grid`, and what a grid says of itself.
+//! Grids and points: the options of the package's `Block.grid` and `Block.points`, and what a grid
+//! says of itself.
 
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use seamline::{Bounds, GridBuilder, Index, Nodes, Patch, Region, Zone};
+use seamline::{Bounds, GridBuilder, Index, Nodes, Patch, PointsBuilder, Region, Zone};
 
-use crate::arrays::positions;
+use crate::arrays::{ids, positions};
 use crate::errors::{call_back, raise};
 
 /// A zone's number, and the lowest and highest of some of its cells.
@@ -63,6 +64,36 @@ impl GridOptions {
             });
         }
         Ok(grid)
+    }
+}
+
+/// Each array is dense, and of 64-bit values.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct PointsOptions {
+    ids: PyBackedBytes,
+    coords: Option<PyBackedBytes>,
+    triangles: Option<PyBackedBytes>,
+    segments: Option<PyBackedBytes>,
+    nproma: Option<usize>,
+}
+
+impl PointsOptions {
+    pub fn describe(self, block: &seamline::Block) -> PointsBuilder<'_> {
+        let mut points = block.points(ids(&self.ids));
+        if let Some(coords) = self.coords {
+            points = points.coords(positions(&coords));
+        }
+        if let Some(corners) = self.triangles {
+            points = points.triangles(ids(&corners).as_chunks::<3>().0);
+        }
+        if let Some(ends) = self.segments {
+            points = points.segments(ids(&ends).as_chunks::<2>().0);
+        }
+        if let Some(nproma) = self.nproma {
+            points = points.blocked(nproma);
+        }
+        points
     }
 }
 
