@@ -6,6 +6,11 @@ use serde::{Deserialize, Serialize};
 use super::fields::{Fields, Scales, dot};
 use super::relax;
 
+/// The squared cosine beyond which a residual and its change are parallel.
+const PARALLEL: f64 = 0.99;
+/// The most by which the factor otherwise grows in one iteration.
+const GROWTH: f64 = 10.0;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Aitken {
     first: f64,
@@ -55,8 +60,14 @@ impl Aitken {
 
         let sums = |kind: usize| &self.sums[kind * count..][..count];
         self.scales.note(sums(0), sums(1), self.begun);
-        let [along, change] = [2, 3].map(|kind| dot(self.scales.weights(), sums(kind)));
-        let fitted = -self.factor * along / change;
+        let [now, along, change] = [0, 2, 3].map(|kind| dot(self.scales.weights(), sums(kind)));
+        let mut fitted = -self.factor * along / change;
+        // Where modes of very different stiffness mix, a long or a backward step diverges. So the
+        // factor is held in, unless the residuals are so nearly parallel that the secant is true.
+        let before = now - 2.0 * along - change;
+        if along * along < PARALLEL * before * change {
+            fitted = fitted.abs().min(GROWTH * self.factor.abs().max(self.first));
+        }
         self.factor = if self.begun && fitted.is_normal() { fitted } else { self.first };
         self.begun = true;
         relax(x, new, self.factor);

@@ -75,6 +75,14 @@ fn linear_fixed_points_converge_by_every_method() {
 }
 
 #[test]
+fn aitken_is_held_in_on_mixed_modes_and_free_on_one() {
+    let aitken = Settings { method: Method::Aitken, ..Settings::default() };
+    expect("E = 3e4, Aitken", TubeCase { elasticity: 3e4, ..TUBE }.run(aitken).0, 30.0);
+    let repelling = |w, x: &[f64]| vec![3.0 * x[0] + noise(w)];
+    expect("one repelling mode, Aitken", iterate(aitken, &[1], 10, 1e-8, repelling), 4.0);
+}
+
+#[test]
 fn inputs_that_jump_switch_the_predictor_off() {
     let matrix = Matrix::new(100, few_large);
     let run = |predictor| {
