@@ -8,6 +8,7 @@ mod custom_maps;
 mod examples;
 mod failure;
 mod fields;
+mod fixed_point;
 mod ghosts;
 mod gpu;
 mod hub_guards;
