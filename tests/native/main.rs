@@ -8,5 +8,6 @@ mod fortran;
 mod gpu;
 mod installation;
 mod kit;
+mod meshes;
 mod shipped;
 mod steering;

@@ -38,27 +38,54 @@
 #undef GRID_OPTIONS
 
   !> This rank's points, which may be none. With `nproma`, fields on them are stored in blocks.
-  function points_i64(self, ids, coords, nproma, stat, errmsg) result(grid)
+  !> `triangles(3, :)` and `segments(2, :)` hold ids of these points.
+  function points_i64(self, ids, coords, nproma, triangles, segments, stat, errmsg) result(grid)
     class(seamline_block), intent(in) :: self
     integer(c_int64_t), intent(in) :: ids(:)
     real(c_double), intent(in), optional :: coords(:, :)
     integer, intent(in), optional :: nproma
+    integer(c_int64_t), intent(in), optional :: triangles(:, :), segments(:, :)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(seamline_grid) :: grid
-    grid = make_points(self%handle, ids, coords, nproma, stat, errmsg)
+    grid = make_points(self%handle, ids, coords, nproma, triangles, segments, stat, errmsg)
   end function
 
-  function points_i32(self, ids, coords, nproma, stat, errmsg) result(grid)
+  function points_i32(self, ids, coords, nproma, triangles, segments, stat, errmsg) result(grid)
     class(seamline_block), intent(in) :: self
     integer(c_int32_t), intent(in) :: ids(:)
     real(c_double), intent(in), optional :: coords(:, :)
     integer, intent(in), optional :: nproma
+    integer(c_int32_t), intent(in), optional :: triangles(:, :), segments(:, :)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(seamline_grid) :: grid
-    grid = make_points(self%handle, int(ids, c_int64_t), coords, nproma, stat, errmsg)
+    integer(c_int64_t), allocatable :: corners(:, :), ends(:, :)
+    allocate (corners(3, 0), ends(2, 0))
+    if (present(triangles)) corners = triangles
+    if (present(segments)) ends = segments
+    grid = make_points(self%handle, int(ids, c_int64_t), coords, nproma, corners, ends, stat, errmsg)
   end function
+
+  !> Gives this rank's points new positions, which a link takes after `replan`.
+  subroutine move_points_to(self, grid, coords, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    type(seamline_grid), intent(in) :: grid
+    real(c_double), intent(in) :: coords(:, :)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call move_points(self%handle, grid, coords, stat, errmsg)
+  end subroutine
+
+  !> The same for the nodes of all zones of a body-fitted grid.
+  subroutine move_nodes_to(self, grid, nodes, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    type(seamline_grid), intent(in) :: grid
+    type(seamline_nodes), intent(in) :: nodes(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call move_nodes(self%handle, grid, nodes, stat, errmsg)
+  end subroutine
 
   !> A field in Seamline's memory, of real64 unless `type` says otherwise.
   function allocate_field(self, name, grid, type, &
@@ -142,6 +169,35 @@
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     call add_map_table(self%handle, name, sites, donors, stat, errmsg)
+  end subroutine
+
+  !> The same from weighted rows: each entry adds its weight times its source to its target. An item
+  !> is a point's id, or a grid's nth item from 0, with i running fastest, zone by zone.
+  subroutine rows_i64(self, name, targets, sources, weights, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    character(*), intent(in) :: name
+    integer(c_int64_t), intent(in) :: targets(:), sources(:)
+    real(c_double), intent(in) :: weights(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    if (size(sources) /= size(targets) .or. size(weights) /= size(targets)) then
+      call report(seamline_bad_argument, 'map `' // trim(name) // '` has ' // decimal(size(targets)) // &
+        ' targets, ' // decimal(size(sources)) // ' sources and ' // decimal(size(weights)) // &
+        ' weights', stat, errmsg)
+    else
+      call check(seamline_map_rows(self%handle, to_c(name), size(targets, kind=c_int64_t), targets, &
+        sources, weights), stat, errmsg)
+    end if
+  end subroutine
+
+  subroutine rows_i32(self, name, targets, sources, weights, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    character(*), intent(in) :: name
+    integer(c_int32_t), intent(in) :: targets(:), sources(:)
+    real(c_double), intent(in) :: weights(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call rows_i64(self, name, int(targets, c_int64_t), int(sources, c_int64_t), weights, stat, errmsg)
   end subroutine
 
   !> Registers the subroutine behind `transfer = { custom = name }`.

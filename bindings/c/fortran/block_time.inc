@@ -1,4 +1,4 @@
-! The time calls, the loop over steps, reports, and manual exchanges.
+! The time calls, the loop over steps, reports, manual exchanges, and new plans.
 
   !> Starts the run, or reports `step` as taken. Then makes `step` the next, of at most `dt` or
   !> else a whole window. It is false at the end of the run, and on an error.
@@ -15,6 +15,14 @@
     end if
     call check_query(stat, errmsg)
   end function
+
+  !> Promises, before the start, that the solver can compute a window again, as [[iterate]] needs.
+  subroutine repeatable(self, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(seamline_repeatable(self%handle), stat, errmsg)
+  end subroutine
 
   subroutine start(self, stat, errmsg)
     class(seamline_block), intent(in) :: self
@@ -68,6 +76,33 @@
     answer = seamline_window(self%handle)
     call check_query(stat, errmsg)
   end function
+
+  !> Which try at this window is being computed, counted from 1.
+  integer function iteration(self, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    iteration = seamline_iteration(self%handle)
+    call check_query(stat, errmsg)
+  end function
+
+  !> Sets the targets of `time = "linear"` links to their values at a time in this window.
+  subroutine read_at(self, t, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    real(c_double), intent(in) :: t
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(seamline_read_at(self%handle, t), stat, errmsg)
+  end subroutine
+
+  !> Has the link of this name take new positions, masks, areas or rows at its next exchange.
+  subroutine replan(self, link, stat, errmsg)
+    class(seamline_block), intent(in) :: self
+    character(*), intent(in) :: link
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call check(seamline_replan(self%handle, to_c(link)), stat, errmsg)
+  end subroutine
 
   !> Publishes a number for those who watch the run. Only the first rank's calls count.
   subroutine report_r64(self, name, value, stat, errmsg)

@@ -42,6 +42,7 @@ module seamline_blocks
       list_r64, list_r32, list_i64, list_i32, list_flag, list_text
 
     procedure :: next_step, start, running, max_dt, advance, window
+    procedure :: repeatable, iteration, read_at, replan
     procedure :: time => block_time
     procedure, private :: report_r64, report_r32, report_i32
     generic :: report => report_r64, report_r32, report_i32
@@ -50,6 +51,8 @@ module seamline_blocks
     procedure, private :: grid_of_shape, grid_of_zones, grid_of_nodes, points_i64, points_i32
     generic :: grid => grid_of_shape, grid_of_zones, grid_of_nodes
     generic :: points => points_i64, points_i32
+    procedure, private :: move_points_to, move_nodes_to
+    generic :: move_to => move_points_to, move_nodes_to
     procedure, private :: allocate_field, wrap_arrays
     generic :: field => allocate_field, wrap_arrays
 #define VARIANT "block_bindings.inc"
@@ -57,6 +60,8 @@ module seamline_blocks
     procedure :: allocate_global, group
     procedure, private :: map_function, map_table
     generic :: map => map_function, map_table
+    procedure, private :: rows_i64, rows_i32
+    generic :: map_rows => rows_i64, rows_i32
     procedure :: transfer => register_transfer
 
     procedure, nopass :: has_gpu, parallel_for, check_kernel

@@ -185,6 +185,24 @@ module seamline_c_calls
       import
       type(c_handle), value :: block
     end function
+    integer(c_int) function seamline_iteration(block) bind(c)
+      import
+      type(c_handle), value :: block
+    end function
+    integer(c_int) function seamline_repeatable(block) bind(c)
+      import
+      type(c_handle), value :: block
+    end function
+    integer(c_int) function seamline_read_at(block, t) bind(c)
+      import
+      type(c_handle), value :: block
+      real(c_double), value :: t
+    end function
+    integer(c_int) function seamline_replan(block, name) bind(c)
+      import
+      type(c_handle), value :: block
+      character(kind=c_char), intent(in) :: name(*)
+    end function
     integer(c_int) function seamline_next_step(block, dt, step) bind(c)
       import
       type(c_handle), value :: block
@@ -226,6 +244,14 @@ module seamline_c_calls
       type(c_site), intent(in) :: sites(*)
       type(c_donor), intent(in) :: donors(*)
     end function
+    integer(c_int) function seamline_map_rows(block, name, count, targets, sources, weights) bind(c)
+      import
+      type(c_handle), value :: block
+      character(kind=c_char), intent(in) :: name(*)
+      integer(c_int64_t), value :: count
+      integer(c_int64_t), intent(in) :: targets(*), sources(*)
+      real(c_double), intent(in) :: weights(*)
+    end function
     integer(c_int) function &
         seamline_transfer(block, name, source, target, callback, context) bind(c)
       import
@@ -259,6 +285,12 @@ module seamline_c_calls
       integer(c_int64_t), intent(in) :: ids(*)
       type(c_points_options), intent(in) :: options
       type(c_handle), intent(inout) :: grid
+    end function
+    integer(c_int) function seamline_move_to(block, grid, count, xyz) bind(c)
+      import
+      type(c_handle), value :: block, grid
+      integer(c_int64_t), value :: count
+      real(c_double), intent(in) :: xyz(*)
     end function
     integer(c_int) function seamline_grid_describe(grid, info) bind(c)
       import

@@ -11,6 +11,7 @@ module seamline_c_types
   integer, parameter :: seamline_cell = 0, seamline_node = 1, seamline_faces = 2, &
     seamline_edges = 3, seamline_face = 4, seamline_edge = 5
   integer, parameter :: seamline_up = 1, seamline_down = -1
+  integer, parameter :: seamline_equal = 1, seamline_add = 2
   integer(c_int), parameter :: any_type = 0, to_read = 0, to_write = 1, to_overwrite = 2
   integer, parameter :: seamline_host = 16, seamline_device = 32
   integer(c_int), parameter :: a_field = 1, a_real = 2, an_integer = 3, a_flag = 4, a_sum = 5, &
@@ -21,10 +22,11 @@ module seamline_c_types
     integer(c_int64_t) :: id = 0
   end type
 
-  !> One step of the solver: its start, its length, and its window, counted from 1.
+  !> One step of the solver: its start, its length, and its window and iteration, counted from 1.
   type, bind(c) :: seamline_step
     real(c_double) :: t = 0, dt = 0
     integer(c_int64_t) :: window = 0
+    integer(c_int) :: iteration = 0
   end type
 
   type, bind(c) :: c_traffic
@@ -57,7 +59,9 @@ module seamline_c_types
     type(c_ptr) :: units = c_null_ptr
     integer(c_int) :: positive = 0, aligned = 0, flux = 0, read_only = 0, pad_rows = 0
     type(c_ptr) :: groups = c_null_ptr
-    integer(c_int) :: side = 0
+    integer(c_int) :: side = 0, extensive = 0, density = 0
+    type(c_ptr) :: mask = c_null_ptr, areas = c_null_ptr
+    integer(c_int) :: no_rollback = 0
   end type
 
   type, bind(c) :: c_array
@@ -95,6 +99,10 @@ module seamline_c_types
   type, bind(c) :: c_points_options
     type(c_ptr) :: coords = c_null_ptr
     integer(c_int) :: nproma = 0
+    type(c_ptr) :: triangles = c_null_ptr
+    integer(c_int64_t) :: triangle_count = 0
+    type(c_ptr) :: segments = c_null_ptr
+    integer(c_int64_t) :: segment_count = 0
   end type
 
   type, bind(c) :: c_grid_info
@@ -109,6 +117,9 @@ module seamline_c_types
     integer(c_int) :: type = 0, dim = 0, centring = 0, axis = 0, ghosts(3) = 0, shape(3) = 0
     integer(c_int) :: positive = 0, aligned = 0, flux = 0, read_only = 0
     real(c_double) :: time_stamp = 0
+    integer(c_int) :: extensive = 0, density = 0
+    type(c_ptr) :: mask = c_null_ptr, areas = c_null_ptr
+    integer(c_int) :: no_rollback = 0
   end type
 
   !> Seamline's kernel launches, and its copies of fields from and to the host.

@@ -10,10 +10,11 @@ module seamline_fields
 
   !> What a field declared. Lists of names have commas between them.
   type :: seamline_header
-    character(:), allocatable :: name, units, groups, providers, customers
-    integer :: type = 0, dim = 0, centring = 0, axis = 0, positive = 0
+    character(:), allocatable :: name, units, groups, providers, customers, mask, areas
+    integer :: type = 0, dim = 0, centring = 0, axis = 0, positive = 0, extensive = 0
     integer, allocatable :: ghosts(:), extra_shape(:)
-    logical :: aligned = .false., flux = .false., read_only = .false.
+    logical :: aligned = .false., flux = .false., read_only = .false., density = .false.
+    logical :: rollback = .true.
     !> The time that the values belong to, or NaN if they were written in the current step.
     real(c_double) :: time_stamp = 0
   end type
@@ -54,7 +55,7 @@ contains
     integer, intent(in), optional :: type
 #include "field_options.inc"
     type(seamline_field) :: field
-    character(kind=c_char), allocatable, target :: unit_text(:), group_text(:)
+    character(kind=c_char), allocatable, target :: unit_text(:), group_text(:), mask_text(:), area_text(:)
     type(c_array), allocatable, target :: described(:)
     character(:), allocatable :: problem
     type(c_field_options) :: options
@@ -68,7 +69,9 @@ contains
     options = c_field_options(ghosts=given_or(ghosts, 0), components=given_or(components, 0), &
       centring=given_or(centring, seamline_cell), axis=given_or(axis, 1) - 1, &
       positive=given_or(positive, 0), aligned=flag(aligned), flux=flag(flux), &
-      read_only=flag(read_only), pad_rows=given_or(pad_rows, 0), side=given_or(side, 0))
+      read_only=flag(read_only), pad_rows=given_or(pad_rows, 0), side=given_or(side, 0), &
+      extensive=given_or(extensive, 0), density=flag(density))
+    if (present(rollback)) options%no_rollback = flag(.not. rollback)
     if (present(axis)) call note(problem, out_of_range(axis, info%dim, 'axes'))
     if (given_or(components, 1) < 1) call note(problem, '`components` must be at least 1')
     if (present(ghosts_per_axis)) then
@@ -80,14 +83,10 @@ contains
         call note(problem, '`extra_shape` takes up to 3 extents, each at least 1')
       options%shape = three(extra_shape)
     end if
-    if (present(units)) then
-      allocate (unit_text, source=transfer(to_c(units), [c_null_char]))
-      options%units = c_loc(unit_text)
-    end if
-    if (present(groups)) then
-      allocate (group_text, source=transfer(to_c(groups), [c_null_char]))
-      options%groups = c_loc(group_text)
-    end if
+    call hold(units, unit_text, options%units)
+    call hold(groups, group_text, options%groups)
+    call hold(mask, mask_text, options%mask)
+    call hold(areas, area_text, options%areas)
     if (len(problem) > 0) problem = 'field `' // trim(name) // '`: ' // problem
     code = given_or(type, seamline_real64)
     first = c_null_ptr
@@ -108,6 +107,16 @@ contains
     call check(status, stat, errmsg)
     field%on_points = of_points(info)
   end function
+
+  !> Points `address` at a copy of `text` in `letters`, if there is a text.
+  subroutine hold(text, letters, address)
+    character(*), intent(in), optional :: text
+    character(kind=c_char), allocatable, target, intent(out) :: letters(:)
+    type(c_ptr), intent(inout) :: address
+    if (.not. present(text)) return
+    allocate (letters, source=transfer(to_c(text), [c_null_char]))
+    address = c_loc(letters)
+  end subroutine
 
   !> Blocks have a first axis of `nproma` items even on a rank without points.
   pure logical function of_points(info)
@@ -156,6 +165,8 @@ contains
     h%groups = from_c(c%groups)
     h%providers = from_c(c%providers)
     h%customers = from_c(c%customers)
+    h%mask = from_c(c%mask)
+    h%areas = from_c(c%areas)
     h%type = c%type
     h%dim = c%dim
     h%centring = c%centring
@@ -166,6 +177,9 @@ contains
     h%aligned = c%aligned /= 0
     h%flux = c%flux /= 0
     h%read_only = c%read_only /= 0
+    h%extensive = c%extensive
+    h%density = c%density /= 0
+    h%rollback = c%no_rollback == 0
     h%time_stamp = c%time_stamp
   end function
 

@@ -1,11 +1,11 @@
-! Grids and points: what describes them, making them, and what they know of themselves.
+! Grids and points: what describes them, making and moving them, and what they know of themselves.
 ! Cells count from 1 unless the solver says otherwise. Zones and patches count from 1.
 module seamline_grids
   use seamline_errors
   implicit none
   private
   public :: seamline_grid, seamline_zone, seamline_patch, seamline_nodes, seamline_weight_function
-  public :: make_grid, make_points, grid_handle, grid_from_c
+  public :: make_grid, make_points, move_points, move_nodes, grid_handle, grid_from_c
 
   !> A box of cells in one zone, bounds included. On axes that the grid lacks, both are 0.
   type :: seamline_patch
@@ -210,34 +210,117 @@ contains
     end do
   end subroutine
 
-  function make_points(block, ids, coords, nproma, stat, errmsg) result(grid)
+  function make_points(block, ids, coords, nproma, triangles, segments, stat, errmsg) result(grid)
     type(c_handle), intent(in) :: block
     integer(c_int64_t), intent(in) :: ids(:)
     real(c_double), intent(in), optional :: coords(:, :)
     integer, intent(in), optional :: nproma
+    integer(c_int64_t), intent(in), optional :: triangles(:, :), segments(:, :)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(seamline_grid) :: grid
     real(c_double), allocatable, target :: xyz(:, :)
+    integer(c_int64_t), allocatable, target :: corners(:, :), ends(:, :)
     type(c_points_options) :: options
     character(:), allocatable :: problem
-    problem = ''
+    allocate (character(0) :: problem)
     options%nproma = given_or(nproma, 0)
     if (given_or(nproma, 1) < 1) problem = '`nproma` must be at least 1, not ' // decimal(nproma)
     if (present(coords)) then
-      if (size(coords, 1) < 1 .or. size(coords, 1) > 3 .or. size(coords, 2) /= size(ids)) then
-        problem = '`coords` must have the shape (1 to 3, ' // decimal(size(ids)) // '), not (' // &
-          decimal(size(coords, 1)) // ', ' // decimal(size(coords, 2)) // ')'
-      else
-        ! A rank without points must still say that there are coordinates.
-        allocate (xyz(3, max(1, size(ids))), source=0.0_c_double)
-        xyz(:size(coords, 1), :size(ids)) = coords
-        options%coords = c_loc(xyz)
-      end if
+      call describe_coords(coords, size(ids), xyz, problem)
+      options%coords = c_loc(xyz)
     end if
+    if (present(triangles)) call describe_elements('triangles', triangles, 3, corners, &
+      options%triangles, options%triangle_count, problem)
+    if (present(segments)) call describe_elements('segments', segments, 2, ends, &
+      options%segments, options%segment_count, problem)
     if (refused(problem, stat, errmsg)) return
     call check(seamline_points(block, size(ids, kind=c_int64_t), ids, options, grid%handle), stat, errmsg)
   end function
+
+  !> The positions of `count` points, each with three coordinates.
+  subroutine describe_coords(coords, count, xyz, problem)
+    real(c_double), intent(in) :: coords(:, :)
+    integer, intent(in) :: count
+    real(c_double), allocatable, intent(out) :: xyz(:, :)
+    character(:), allocatable, intent(inout) :: problem
+    ! A rank without points must still say that there are coordinates.
+    allocate (xyz(3, max(1, count)), source=0.0_c_double)
+    if (size(coords, 1) < 1 .or. size(coords, 1) > 3 .or. size(coords, 2) /= count) then
+      call note(problem, '`coords` must have the shape (1 to 3, ' // decimal(count) // '), not (' // &
+        decimal(size(coords, 1)) // ', ' // decimal(size(coords, 2)) // ')')
+    else
+      xyz(:size(coords, 1), :count) = coords
+    end if
+  end subroutine
+
+  !> A dense copy of the elements in `given`, which have `width` ids each.
+  subroutine describe_elements(name, given, width, copy, address, count, problem)
+    character(*), intent(in) :: name
+    integer(c_int64_t), intent(in) :: given(:, :)
+    integer, intent(in) :: width
+    integer(c_int64_t), allocatable, target, intent(out) :: copy(:, :)
+    type(c_ptr), intent(inout) :: address
+    integer(c_int64_t), intent(out) :: count
+    character(:), allocatable, intent(inout) :: problem
+    if (size(given, 1) /= width) call note(problem, '`' // name // '` must have the shape (' // &
+      decimal(width) // ', n), not (' // decimal(size(given, 1)) // ', ' // decimal(size(given, 2)) // ')')
+    allocate (copy(size(given, 1), size(given, 2)), source=given)
+    count = size(given, 2)
+    if (size(copy) > 0) address = c_loc(copy)
+  end subroutine
+
+  subroutine move_points(block, grid, coords, stat, errmsg)
+    type(c_handle), intent(in) :: block
+    type(seamline_grid), intent(in) :: grid
+    real(c_double), intent(in) :: coords(:, :)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    real(c_double), allocatable :: xyz(:, :)
+    character(:), allocatable :: problem
+    allocate (character(0) :: problem)
+    call describe_coords(coords, size(coords, 2), xyz, problem)
+    if (refused(problem, stat, errmsg)) return
+    call check(seamline_move_to(block, grid%handle, size(coords, 2, c_int64_t), xyz), stat, errmsg)
+  end subroutine
+
+  subroutine move_nodes(block, grid, nodes, stat, errmsg)
+    type(c_handle), intent(in) :: block
+    type(seamline_grid), intent(in) :: grid
+    type(seamline_nodes), intent(in) :: nodes(:)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    real(c_double), allocatable :: xyz(:)
+    type(c_grid_info) :: info
+    type(c_zone) :: zone
+    integer :: n, due(4), extents(4)
+    integer(c_int64_t) :: ends(0:size(nodes))
+    if (failed(seamline_grid_describe(grid%handle, info), stat, errmsg)) return
+    if (size(nodes) /= info%zone_count) then
+      call report(seamline_bad_argument, 'the grid has ' // decimal(int(info%zone_count)) // &
+        ' zones, but was given the nodes of ' // decimal(size(nodes)), stat, errmsg)
+      return
+    end if
+    ends = 0
+    do n = 1, size(nodes)
+      if (failed(seamline_grid_zone(grid%handle, n - 1_c_int64_t, zone), stat, errmsg)) return
+      ! C sees only their number, which an array with swapped axes has too.
+      due = [3, zone%cells%hi - zone%cells%lo + merge(2, 1, [1, 2, 3] <= info%dim)]
+      extents = 0
+      if (allocated(nodes(n)%xyz)) extents = shape(nodes(n)%xyz)
+      if (any(extents /= due)) then
+        call report(seamline_bad_argument, 'the nodes of zone ' // decimal(n) // ' must have the shape (3, ' // &
+          decimal(due(2)) // ', ' // decimal(due(3)) // ', ' // decimal(due(4)) // ')', stat, errmsg)
+        return
+      end if
+      ends(n) = ends(n - 1) + size(nodes(n)%xyz, kind=c_int64_t)
+    end do
+    allocate (xyz(ends(size(nodes))))
+    do n = 1, size(nodes)
+      xyz(ends(n - 1) + 1:ends(n)) = pack(nodes(n)%xyz, .true.)
+    end do
+    call check(seamline_move_to(block, grid%handle, size(xyz, kind=c_int64_t) / 3, xyz), stat, errmsg)
+  end subroutine
 
   type(c_handle) function grid_handle(grid)
     type(seamline_grid), intent(in) :: grid

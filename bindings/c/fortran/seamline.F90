@@ -26,7 +26,8 @@ module seamline
     seamline_bad_handle, seamline_in_callback, seamline_internal_error, &
     seamline_real64, seamline_real32, seamline_int64, seamline_int32, seamline_int8, &
     seamline_cell, seamline_node, seamline_faces, seamline_edges, seamline_face, seamline_edge, &
-    seamline_up, seamline_down, seamline_host, seamline_device, seamline_counts
+    seamline_up, seamline_down, seamline_equal, seamline_add, seamline_host, seamline_device, &
+    seamline_counts
   use seamline_arrays, only: seamline_array, seamline_view
   use seamline_grids, only: seamline_grid, seamline_zone, seamline_patch, seamline_nodes, &
     seamline_weight_function

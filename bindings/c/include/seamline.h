@@ -17,6 +17,12 @@
 // A flux is positive downwards.
 #define SEAMLINE_DOWN -1
 
+// Where ranks share an id, each holds the whole amount.
+#define SEAMLINE_EQUAL 1
+
+// Where ranks share an id, each holds a part of the amount.
+#define SEAMLINE_ADD 2
+
 // How a call went: `SEAMLINE_OK`, which is 0, or the kind of error.
 typedef int seamline_status;
 
@@ -154,6 +160,16 @@ typedef struct seamline_field_options {
     // Where it lives. The default is the host for the solver's arrays and for global values, and
     // otherwise what `seamline_allocate_on` chose.
     seamline_side side;
+    // `SEAMLINE_EQUAL` or `SEAMLINE_ADD`: it is an amount for each item, and links keep its sum.
+    int extensive;
+    // A flag: it is an amount for each area, and links keep its integral.
+    int density;
+    // The names of fields on the same items: one that is 0 where links must pass an item by, and
+    // one with the area of each.
+    const char *mask;
+    const char *areas;
+    // A flag: its values are not restored when a window is repeated.
+    int no_rollback;
 } seamline_field_options;
 
 // The solver's memory for one patch, ghosts included, or for all of this rank's points. Its axes
@@ -227,9 +243,16 @@ typedef struct seamline_points_options {
     const double *coords;
     // Stores fields as (nproma, extra axes..., blocks), with the last block partly filled.
     int nproma;
+    // The three ids of each triangle in turn, all of this rank's own points. They are copied.
+    const int64_t *triangles;
+    int64_t triangle_count;
+    // Likewise, the two ids of each segment.
+    const int64_t *segments;
+    int64_t segment_count;
 } seamline_points_options;
 
-// The outline of a grid. Its pointers are valid while the grid or a field on it is.
+// The outline of a grid. Its pointers are valid while the grid or a field on it is, and `coords`
+// only until `seamline_move_to`.
 typedef struct seamline_grid_info {
     // The number of axes: 1 for points, and 0 under a global value.
     int dim;
@@ -268,6 +291,12 @@ typedef struct seamline_header {
     int read_only;
     // The time that the values belong to, or NaN if they were written in the current step.
     double time_stamp;
+    int extensive;
+    int density;
+    // Each is NULL if it has none.
+    const char *mask;
+    const char *areas;
+    int no_rollback;
 } seamline_header;
 
 // CUDA C, and where it is written, for the compiler's messages. `SEAMLINE_CUDA` makes it.
@@ -307,6 +336,8 @@ typedef struct seamline_step {
     double dt;
     // The window that it lies in, counted from 1.
     int64_t window;
+    // Which try at that window this is, counted from 1. Only `[[iterate]]` repeats a window.
+    int iteration;
 } seamline_step;
 
 // Where a type is stated only to have it checked: no check.
@@ -461,6 +492,17 @@ seamline_status seamline_map_table(struct seamline_block block,
                                    int64_t count,
                                    const struct seamline_site *sites,
                                    const struct seamline_donor *donors);
+
+// As `seamline_map`, from `count` entries of weighted rows: each adds its weight times its source
+// to its target. Each rank gives any share of them. An item is a point's id, or a grid's nth item
+// from 0, with i running fastest, zone by zone. After the start, new rows wait for
+// `seamline_replan`.
+seamline_status seamline_map_rows(struct seamline_block block,
+                                  const char *name,
+                                  int64_t count,
+                                  const int64_t *targets,
+                                  const int64_t *sources,
+                                  const double *weights);
 
 // Registers the function behind `transfer = { custom = name }`, in the target's block. It gets
 // `context` as its first argument. A link between fields of other types fails the run.
@@ -619,6 +661,14 @@ seamline_status seamline_points(struct seamline_block block,
                                 const struct seamline_points_options *options,
                                 struct seamline_grid *grid);
 
+// Gives new positions to this rank's `count` points, or to all `count` nodes of a body-fitted
+// grid, zone after zone. `xyz` has x, y and z of each in turn, and is copied. A link takes them
+// after `seamline_replan`.
+seamline_status seamline_move_to(struct seamline_block block,
+                                 struct seamline_grid grid,
+                                 int64_t count,
+                                 const double *xyz);
+
 // The outline of a grid.
 seamline_status seamline_grid_describe(struct seamline_grid grid, struct seamline_grid_info *info);
 
@@ -756,6 +806,10 @@ int seamline_next_step(struct seamline_block block, double dt, struct seamline_s
 // As `seamline_next_step`, with steps of one window each.
 int seamline_next_window(struct seamline_block block, struct seamline_step *step);
 
+// Promises, before the start, that the solver can compute a window again, as `[[iterate]]` needs.
+// Its fields are then rolled back, and so is the time. Any other state is its own to restore.
+seamline_status seamline_repeatable(struct seamline_block block);
+
 // Checks the links against what all blocks declared, plans them, and fires them once. Collective.
 seamline_status seamline_start(struct seamline_block block);
 
@@ -773,6 +827,16 @@ double seamline_time(struct seamline_block block);
 
 // Returns the window that is being computed, counted from 1, or -1 on an error.
 int64_t seamline_window(struct seamline_block block);
+
+// Returns which try at this window is being computed, counted from 1, or -1 on an error.
+int seamline_iteration(struct seamline_block block);
+
+// Sets the targets of `time = "linear"` links to their values at a time `t` in this window.
+seamline_status seamline_read_at(struct seamline_block block, double t);
+
+// Has the link of this name take new positions, masks, areas or rows at its next exchange. One
+// call on any rank of either block is enough.
+seamline_status seamline_replan(struct seamline_block block, const char *name);
 
 // Publishes a number for those who watch the run. Only the first rank's calls count.
 seamline_status seamline_report(struct seamline_block block, const char *name, double value);

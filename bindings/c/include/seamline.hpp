@@ -173,6 +173,13 @@ public:
     // This rank's points, which may be none, in the order of the solver's arrays.
     PointsBuilder points(std::vector<std::int64_t> ids) const { return {handle_, std::move(ids)}; }
 
+    // Gives new positions to this rank's points, or to all nodes of a body-fitted grid, zone after
+    // zone. A link takes them after `replan`.
+    void move_to(const Grid &grid, const std::vector<Position> &positions) const {
+        const auto count = static_cast<std::int64_t>(positions.size());
+        detail::check(seamline_move_to(handle_, grid.handle(), count, detail::flat(positions)));
+    }
+
     // A field over a grid or points, by default of one value for each cell.
     FieldBuilder field(const std::string &name, const Grid &grid) const {
         return {handle_, name, grid};
@@ -241,6 +248,26 @@ public:
         detail::check(seamline_map_table(handle_, name.c_str(), count, sites.data(), donors.data()));
     }
 
+    // The same from weighted rows: each entry adds its weight times its source to its target. An item
+    // is a point's id, or a grid's nth item from 0, with i running fastest, zone by zone.
+    void map_rows(const std::string &name, const std::vector<std::int64_t> &targets,
+                  const std::vector<std::int64_t> &sources, const std::vector<double> &weights) const {
+        if (sources.size() != targets.size() || weights.size() != targets.size()) {
+            detail::refuse("map \"" + name + "\" has " + std::to_string(targets.size()) +
+                           " targets, " + std::to_string(sources.size()) + " sources and " +
+                           std::to_string(weights.size()) + " weights");
+        }
+        const auto count = static_cast<std::int64_t>(targets.size());
+        detail::check(seamline_map_rows(handle_, name.c_str(), count, targets.data(), sources.data(),
+                                        weights.data()));
+    }
+
+    // Has the link of this name take new positions, masks, areas or rows at its next exchange. One
+    // call on any rank of either block is enough.
+    void replan(const std::string &link) const {
+        detail::check(seamline_replan(handle_, link.c_str()));
+    }
+
     // Registers the function behind `transfer = { custom = name }`, in the target's block. It takes
     // a View<const Source> and a View<Target> of one box. What it throws fails the run.
     template <class Source, class Target, class Function>
@@ -249,6 +276,9 @@ public:
                                         detail::call_transfer<Source, Target, Function>,
                                         keep(std::move(function))));
     }
+
+    // Promises, before the start, that the solver can compute a window again, as [[iterate]] needs.
+    void repeatable() const { detail::check(seamline_repeatable(handle_)); }
 
     // Steps of `dt`, or of one window each, to the end of the run. Collective.
     Steps steps(std::optional<double> dt = std::nullopt) const { return {handle_, dt}; }
@@ -263,6 +293,10 @@ public:
     // The simulated time, and the window that is being computed, counted from 1.
     double time() const { return detail::checked(seamline_time(handle_)); }
     std::int64_t window() const { return detail::checked(seamline_window(handle_)); }
+    // Which try at this window is being computed, counted from 1.
+    int iteration() const { return detail::checked(seamline_iteration(handle_)); }
+    // Sets the targets of `time = "linear"` links to their values at a time in this window.
+    void read_at(double t) const { detail::check(seamline_read_at(handle_, t)); }
 
     // Publishes a number for those who watch the run. Only the first rank's calls count.
     void report(const std::string &name, double value) const {

@@ -1,4 +1,4 @@
-//! Custom maps and transfers: the solver's functions, which Seamline calls.
+//! Custom maps and transfers: the solver's functions, which Seamline calls, and its tables.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_char, c_int, c_void};
@@ -139,6 +139,34 @@ pub unsafe extern "C" fn seamline_map_table(
             rows.extend(donor.to_donor()?.map(|donor| (site, donor)));
         }
         Ok(block.map_table(name, rows)?)
+    })
+}
+
+/// As `seamline_map`, from `count` entries of weighted rows: each adds its weight times its source
+/// to its target. Each rank gives any share of them. An item is a point's id, or a grid's nth item
+/// from 0, with i running fastest, zone by zone. After the start, new rows wait for
+/// `seamline_replan`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn seamline_map_rows(
+    block: seamline_block,
+    name: *const c_char,
+    count: i64,
+    targets: *const i64,
+    sources: *const i64,
+    weights: *const f64,
+) -> seamline_status {
+    call("seamline_map_rows", || {
+        let (block, limit) = (block.get()?, u32::MAX as usize);
+        // SAFETY: the caller passes text or null, and `count` targets, sources and weights.
+        let (name, targets, sources, weights) = unsafe {
+            (
+                name_of(name)?,
+                list(targets, count, limit, "targets")?,
+                list(sources, count, limit, "sources")?,
+                list(weights, count, limit, "weights")?,
+            )
+        };
+        Ok(block.map_rows(name, targets, sources, weights)?)
     })
 }
 

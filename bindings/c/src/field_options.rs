@@ -3,7 +3,7 @@
 
 use std::ffi::{c_char, c_int};
 
-use seamline::{Centring, FieldBuilder, Positive};
+use seamline::{Centring, FieldBuilder, Positive, Shared};
 
 use crate::arguments::{natural, naturals, optional_text};
 use crate::device::{seamline_side, side};
@@ -29,6 +29,11 @@ pub const SEAMLINE_EDGE: seamline_centring = 5;
 pub const SEAMLINE_UP: c_int = 1;
 /// A flux is positive downwards.
 pub const SEAMLINE_DOWN: c_int = -1;
+
+/// Where ranks share an id, each holds the whole amount.
+pub const SEAMLINE_EQUAL: c_int = 1;
+/// Where ranks share an id, each holds a part of the amount.
+pub const SEAMLINE_ADD: c_int = 2;
 
 /// What a field may declare.
 #[repr(C)]
@@ -59,6 +64,16 @@ pub struct seamline_field_options {
     /// Where it lives. The default is the host for the solver's arrays and for global values, and
     /// otherwise what `seamline_allocate_on` chose.
     pub side: seamline_side,
+    /// `SEAMLINE_EQUAL` or `SEAMLINE_ADD`: it is an amount for each item, and links keep its sum.
+    pub extensive: c_int,
+    /// A flag: it is an amount for each area, and links keep its integral.
+    pub density: c_int,
+    /// The names of fields on the same items: one that is 0 where links must pass an item by, and
+    /// one with the area of each.
+    pub mask: *const c_char,
+    pub areas: *const c_char,
+    /// A flag: its values are not restored when a window is repeated.
+    pub no_rollback: c_int,
 }
 
 pub(crate) fn centring_code(centring: Centring) -> seamline_centring {
@@ -96,7 +111,7 @@ impl seamline_field_options {
     /// Declares these options of a field on `dim` axes.
     ///
     /// # Safety
-    /// `units` and `groups` are text or null.
+    /// `units`, `groups`, `mask` and `areas` are text or null.
     pub(crate) unsafe fn declare<'a>(
         &self,
         field: FieldBuilder<'a>,
@@ -119,6 +134,17 @@ impl seamline_field_options {
             SEAMLINE_DOWN => field.positive(Positive::Down),
             _ => return Err(Failure::argument("`positive` is SEAMLINE_UP, SEAMLINE_DOWN or 0")),
         };
+        field = match (self.extensive, self.density != 0) {
+            (0, false) => field,
+            (0, true) => field.density(),
+            (_, true) => return Err(Failure::argument("set `extensive` or `density`, not both")),
+            (SEAMLINE_EQUAL, _) => field.extensive(Shared::Equal),
+            (SEAMLINE_ADD, _) => field.extensive(Shared::Add),
+            _ => return Err(Failure::argument("`extensive` is SEAMLINE_EQUAL, SEAMLINE_ADD or 0")),
+        };
+        if self.no_rollback != 0 {
+            field = field.no_rollback();
+        }
         if self.aligned != 0 {
             field = field.aligned();
         }
@@ -134,6 +160,11 @@ impl seamline_field_options {
         if self.side != 0 {
             field = field.on(side(self.side)?);
         }
+        // SAFETY: by the caller's promise.
+        let (mask, areas) =
+            unsafe { (optional_text(self.mask, "mask")?, optional_text(self.areas, "areas")?) };
+        field = mask.into_iter().fold(field, FieldBuilder::mask);
+        field = areas.into_iter().fold(field, FieldBuilder::areas);
         // SAFETY: by the caller's promise.
         let (units, groups) =
             unsafe { (optional_text(self.units, "units")?, optional_text(self.groups, "groups")?) };

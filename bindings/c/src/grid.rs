@@ -1,4 +1,4 @@
-//! Making grids and points.
+//! Making grids and points, and moving them.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
@@ -81,6 +81,12 @@ pub struct seamline_points_options {
     pub coords: *const f64,
     /// Stores fields as (nproma, extra axes..., blocks), with the last block partly filled.
     pub nproma: c_int,
+    /// The three ids of each triangle in turn, all of this rank's own points. They are copied.
+    pub triangles: *const i64,
+    pub triangle_count: i64,
+    /// Likewise, the two ids of each segment.
+    pub segments: *const i64,
+    pub segment_count: i64,
 }
 
 impl From<seamline_region> for Region {
@@ -228,17 +234,42 @@ pub unsafe extern "C" fn seamline_points(
         let (block, grid, limit) = (block.get()?, required(grid, "grid")?, MAX_INDEX as usize);
         // SAFETY: the caller passes `count` ids.
         let mut points = block.points(unsafe { list(ids, count, limit, "ids") }?);
-        if let Some(&seamline_points_options { coords, nproma }) = options {
+        if let Some(options @ &seamline_points_options { coords, nproma, .. }) = options {
             if !coords.is_null() {
                 // SAFETY: the caller passes `count` positions.
                 let coords = unsafe { list(coords.cast::<[f64; 3]>(), count, limit, "coords") }?;
                 points = points.coords(coords);
             }
+            // SAFETY: the caller passes as many triangles and segments as it says.
+            let (triangles, segments): (&[[i64; 3]], &[[i64; 2]]) = unsafe {
+                (
+                    list(options.triangles.cast(), options.triangle_count, limit, "triangles")?,
+                    list(options.segments.cast(), options.segment_count, limit, "segments")?,
+                )
+            };
+            points = points.triangles(triangles).segments(segments);
             if nproma != 0 {
                 points = points.blocked(natural(nproma, "nproma")?);
             }
         }
         *grid = seamline_grid::new(points.build()?)?;
         Ok(())
+    })
+}
+
+/// Gives new positions to this rank's `count` points, or to all `count` nodes of a body-fitted
+/// grid, zone after zone. `xyz` has x, y and z of each in turn, and is copied. A link takes them
+/// after `seamline_replan`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn seamline_move_to(
+    block: seamline_block,
+    grid: seamline_grid,
+    count: i64,
+    xyz: *const f64,
+) -> seamline_status {
+    call("seamline_move_to", || {
+        // SAFETY: the caller passes `count` positions.
+        let xyz = unsafe { list(xyz.cast::<[f64; 3]>(), count, MAX_NODES, "xyz") }?;
+        Ok(block.get()?.move_to(&*grid.get()?, xyz)?)
     })
 }

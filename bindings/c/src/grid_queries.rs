@@ -11,7 +11,8 @@ use crate::grid::{seamline_patch, seamline_zone};
 use crate::handles::{self, seamline_grid};
 use crate::status::{call, query, seamline_status};
 
-/// The outline of a grid. Its pointers are valid while the grid or a field on it is.
+/// The outline of a grid. Its pointers are valid while the grid or a field on it is, and `coords`
+/// only until `seamline_move_to`.
 #[repr(C)]
 pub struct seamline_grid_info {
     /// The number of axes: 1 for points, and 0 under a global value.
@@ -39,7 +40,8 @@ pub extern "C" fn seamline_grid_describe(
 ) -> seamline_status {
     call("seamline_grid_describe", || {
         let grid = grid.get()?;
-        let points = grid.points();
+        let (points, coords) =
+            (grid.points(), handles::block().and_then(|block| block.coords(&grid)));
         *required(info, "info")? = seamline_grid_info {
             dim: grid.dim() as c_int,
             nproma: points.and_then(|points| points.block_len()).unwrap_or(0) as c_int,
@@ -47,7 +49,7 @@ pub extern "C" fn seamline_grid_describe(
             patch_count: grid.patches().len() as i64,
             point_count: points.map_or(0, |points| points.ids().len() as i64),
             ids: points.map_or(null(), |points| address(points.ids())),
-            coords: points.map_or(null(), |points| address(points.coords()).cast()),
+            coords: coords.map_or(null(), |coords| address(&coords).cast()),
         };
         Ok(())
     })
@@ -103,8 +105,9 @@ pub unsafe extern "C" fn seamline_grid_node(
         // SAFETY: the caller passes three indices, and room for three coordinates.
         let (index, xyz) =
             unsafe { (list(index, 3, 3, "index")?, xyz.cast::<[f64; 3]>().as_mut()) };
-        let position =
-            grid.get()?.node(natural(zone, "zone")? as u32, [index[0], index[1], index[2]]);
+        let (grid, number) = (grid.get()?, natural(zone, "zone")? as u32);
+        let position = handles::block()
+            .and_then(|block| block.node(&grid, number, [index[0], index[1], index[2]]));
         *required(xyz, "xyz")? = position.ok_or_else(|| {
             Error::new(format!("the grid has no position for node {index:?} of zone {zone}"))
         })?;

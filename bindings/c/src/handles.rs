@@ -145,11 +145,17 @@ handle!(seamline_block, Block, Block, "block");
 handle!(seamline_grid, Grid, Grid, "grid");
 handle!(seamline_field, Field, AnyField, "field");
 
-/// Fails the run, if this thread has a block. That is always its first handle.
-pub(crate) fn fail_block(message: &str) {
-    if let Some((_, Object::Block(block))) = with_table(|table| table.slots.first()?.clone()) {
-        block.fail(message);
+/// This thread's block, if it has one. That is always its first handle.
+pub(crate) fn block() -> Option<Rc<Block>> {
+    match with_table(|table| table.slots.first()?.clone()) {
+        Some((_, Object::Block(block))) => Some(block),
+        _ => None,
     }
+}
+
+/// Fails the run, if this thread has a block.
+pub(crate) fn fail_block(message: &str) {
+    block().inspect(|block| block.fail(message));
 }
 
 /// `text` for C, at an address that stays valid.

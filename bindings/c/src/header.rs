@@ -5,11 +5,13 @@ use std::array::from_fn;
 use std::ffi::{c_char, c_int};
 use std::ptr::null;
 
-use seamline::{Alignment, Positive};
+use seamline::{Alignment, Amount, Positive, Shared};
 
 use crate::arguments::required;
 use crate::arrays::{seamline_type, type_code};
-use crate::field_options::{SEAMLINE_DOWN, SEAMLINE_UP, centring_code, seamline_centring};
+use crate::field_options::{
+    SEAMLINE_ADD, SEAMLINE_DOWN, SEAMLINE_EQUAL, SEAMLINE_UP, centring_code, seamline_centring,
+};
 use crate::handles::{lasting, seamline_field, seamline_grid};
 use crate::status::{call, seamline_status};
 
@@ -38,6 +40,12 @@ pub struct seamline_header {
     pub read_only: c_int,
     /// The time that the values belong to, or NaN if they were written in the current step.
     pub time_stamp: f64,
+    pub extensive: c_int,
+    pub density: c_int,
+    /// Each is NULL if it has none.
+    pub mask: *const c_char,
+    pub areas: *const c_char,
+    pub no_rollback: c_int,
 }
 
 /// The description of a field.
@@ -70,6 +78,15 @@ pub extern "C" fn seamline_field_header(
             flux: known.flux.into(),
             read_only: known.read_only.into(),
             time_stamp: field.time_stamp().unwrap_or(f64::NAN),
+            extensive: match known.amount {
+                Amount::Extensive(Shared::Equal) => SEAMLINE_EQUAL,
+                Amount::Extensive(Shared::Add) => SEAMLINE_ADD,
+                Amount::Intensive | Amount::Density => 0,
+            },
+            density: (known.amount == Amount::Density).into(),
+            mask: known.mask.as_deref().map_or(null(), lasting),
+            areas: known.areas.as_deref().map_or(null(), lasting),
+            no_rollback: (!known.rolls_back).into(),
         };
         Ok(())
     })

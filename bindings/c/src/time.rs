@@ -1,4 +1,4 @@
-//! The time calls, the loop over steps, reports, and manual exchanges.
+//! The time calls, the loop over steps, reports, manual exchanges, and new plans.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_char, c_int};
@@ -18,14 +18,16 @@ pub struct seamline_step {
     pub dt: f64,
     /// The window that it lies in, counted from 1.
     pub window: i64,
+    /// Which try at that window this is, counted from 1. Only `[[iterate]]` repeats a window.
+    pub iteration: c_int,
 }
 
 fn next(block: seamline_block, dt: Option<f64>, step: Option<&mut seamline_step>) -> Result<c_int> {
     let (block, step) = (block.get()?, required(step, "step")?);
     let next = block.next_step((step.window != 0).then_some(step.dt), dt)?;
-    let Step { t, dt, window, .. } =
-        next.unwrap_or(Step { t: block.time(), dt: 0.0, window: 0, iteration: 1 });
-    *step = seamline_step { t, dt, window: window as i64 };
+    let over = Step { t: block.time(), dt: 0.0, window: 0, iteration: 0 };
+    let Step { t, dt, window, iteration } = next.unwrap_or(over);
+    *step = seamline_step { t, dt, window: window as i64, iteration: iteration as c_int };
     Ok(next.is_some().into())
 }
 
@@ -50,6 +52,13 @@ pub extern "C" fn seamline_next_window(
     step: Option<&mut seamline_step>,
 ) -> c_int {
     query("seamline_next_window", 0, || next(block, None, step))
+}
+
+/// Promises, before the start, that the solver can compute a window again, as `[[iterate]]` needs.
+/// Its fields are then rolled back, and so is the time. Any other state is its own to restore.
+#[unsafe(no_mangle)]
+pub extern "C" fn seamline_repeatable(block: seamline_block) -> seamline_status {
+    call("seamline_repeatable", || Ok(block.get()?.repeatable()?))
 }
 
 /// Checks the links against what all blocks declared, plans them, and fires them once. Collective.
@@ -86,6 +95,29 @@ pub extern "C" fn seamline_time(block: seamline_block) -> f64 {
 #[unsafe(no_mangle)]
 pub extern "C" fn seamline_window(block: seamline_block) -> i64 {
     query("seamline_window", -1, || Ok(block.get()?.window() as i64))
+}
+
+/// Returns which try at this window is being computed, counted from 1, or -1 on an error.
+#[unsafe(no_mangle)]
+pub extern "C" fn seamline_iteration(block: seamline_block) -> c_int {
+    query("seamline_iteration", -1, || Ok(block.get()?.iteration() as c_int))
+}
+
+/// Sets the targets of `time = "linear"` links to their values at a time `t` in this window.
+#[unsafe(no_mangle)]
+pub extern "C" fn seamline_read_at(block: seamline_block, t: f64) -> seamline_status {
+    call("seamline_read_at", || Ok(block.get()?.read_at(t)?))
+}
+
+/// Has the link of this name take new positions, masks, areas or rows at its next exchange. One
+/// call on any rank of either block is enough.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn seamline_replan(
+    block: seamline_block,
+    name: *const c_char,
+) -> seamline_status {
+    // SAFETY: the caller passes text or null.
+    call("seamline_replan", || Ok(block.get()?.replan(unsafe { name_of(name) }?)?))
 }
 
 /// Publishes a number for those who watch the run. Only the first rank's calls count.

@@ -96,6 +96,12 @@ void copy_axes(const std::vector<From> &from, To *to, std::size_t least, std::si
     std::copy(from.begin(), from.end(), to);
 }
 
+// Rows as the C interface takes them: one value after the other.
+template <class T, std::size_t N>
+const T *flat(const std::vector<std::array<T, N>> &rows) {
+    return rows.empty() ? nullptr : rows[0].data();
+}
+
 // A handle that is freed with its last copy.
 template <class Handle, seamline_status (*release)(Handle)>
 class Shared {

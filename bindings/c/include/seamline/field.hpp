@@ -21,6 +21,9 @@ enum class Centring {
 // The direction in which a flux counts as positive.
 enum class Positive { up = SEAMLINE_UP, down = SEAMLINE_DOWN };
 
+// Where ranks share an id: whether each holds the whole amount, or a part of it.
+enum class Shared { equal = SEAMLINE_EQUAL, add = SEAMLINE_ADD };
+
 namespace detail {
 
 // One array, or none on a rank that holds nothing of the grid.
@@ -190,6 +193,20 @@ public:
     FieldBuilder &aligned() { return set(options_.aligned, 1); }
     FieldBuilder &flux() { return set(options_.flux, 1); }
 
+    // It is an amount for each item, whose sum links keep, or for each area, whose integral they do.
+    FieldBuilder &extensive(Shared copies = Shared::equal) {
+        return set(options_.extensive, static_cast<int>(copies));
+    }
+    FieldBuilder &density() { return set(options_.density, 1); }
+    // A field on the same items that is 0 where links must pass an item by.
+    FieldBuilder &mask(std::string name) { return set(mask_, std::move(name)); }
+    FieldBuilder &mask(const AnyField &field) { return mask(field.header().name); }
+    // A field on the same items with the area of each.
+    FieldBuilder &areas(std::string name) { return set(areas_, std::move(name)); }
+    FieldBuilder &areas(const AnyField &field) { return areas(field.header().name); }
+    // Its values are not restored when a window is repeated.
+    FieldBuilder &no_rollback() { return set(options_.no_rollback, 1); }
+
     // Refuses every write, by a link or through a view.
     FieldBuilder &read_only() { return set(options_.read_only, 1); }
     // Adds the field to a group, which Block::group lists.
@@ -251,6 +268,8 @@ private:
     Field<T> make(Call call, Arguments... arguments) const {
         seamline_field_options options = options_;
         options.units = units_ ? units_->c_str() : nullptr;
+        options.mask = mask_ ? mask_->c_str() : nullptr;
+        options.areas = areas_ ? areas_->c_str() : nullptr;
         options.groups = groups_.c_str();
         return Field<T>(AnyField(
             detail::fetch<seamline_field>(call, block_, name_.c_str(), arguments..., &options)));
@@ -260,7 +279,7 @@ private:
     std::string name_;
     std::optional<Grid> grid_;
     seamline_field_options options_{};
-    std::optional<std::string> units_;
+    std::optional<std::string> units_, mask_, areas_;
     std::string groups_;
 };
 

@@ -10,6 +10,8 @@
 namespace seamline {
 
 using Position = std::array<double, 3>;
+using Triangle = std::array<std::int64_t, 3>;
+using Segment = std::array<std::int64_t, 2>;
 
 // A box of cells that one rank holds.
 struct Patch {
@@ -163,6 +165,16 @@ public:
         return *this;
     }
 
+    // The ids at the corners of each triangle, or at the ends of each segment: this rank's own.
+    PointsBuilder &triangles(std::vector<Triangle> corners) {
+        triangles_ = std::move(corners);
+        return *this;
+    }
+    PointsBuilder &segments(std::vector<Segment> ends) {
+        segments_ = std::move(ends);
+        return *this;
+    }
+
     // Stores fields as (nproma, extra axes..., blocks), with the last block partly filled.
     PointsBuilder &blocked(int nproma) {
         nproma_ = nproma;
@@ -171,7 +183,11 @@ public:
 
     // Makes the points, as a grid of one axis. Collective.
     Grid build() const {
-        const seamline_points_options options{coords_.empty() ? nullptr : coords_[0].data(), nproma_};
+        const seamline_points_options options{
+            detail::flat(coords_),    nproma_,
+            detail::flat(triangles_), static_cast<std::int64_t>(triangles_.size()),
+            detail::flat(segments_),  static_cast<std::int64_t>(segments_.size()),
+        };
         const auto count = static_cast<std::int64_t>(ids_.size());
         return Grid(
             detail::fetch<seamline_grid>(seamline_points, block_, count, ids_.data(), &options));
@@ -185,6 +201,8 @@ private:
     seamline_block block_;
     std::vector<std::int64_t> ids_;
     std::vector<Position> coords_;
+    std::vector<Triangle> triangles_;
+    std::vector<Segment> segments_;
     int nproma_ = 0;
 };
 

@@ -8,7 +8,7 @@
 
 namespace seamline {
 
-// One step: its start t, its length dt, and its window, counted from 1.
+// One step: its start t, its length dt, and its window and iteration, both counted from 1.
 using Step = seamline_step;
 
 // The steps of a run, for one range-for.
