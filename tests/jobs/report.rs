@@ -157,3 +157,45 @@ fn a_live_run_shows_its_changes() {
     assert_eq!(page.matches(", after window 5</title>").count(), 2);
     assert!(page.contains("a.gain = 2"));
 }
+
+#[test]
+fn a_group_has_its_iterations_counted_and_its_turns_added_up() {
+    solver(|block| {
+        let [x, y] = ["x", "y"].map(|name| block.global(name).allocate::<f64>());
+        let (x, y, mut counts) = (x?, y?, Vec::new());
+        block.repeatable()?;
+        for step in block.steps(None) {
+            let step = step?;
+            counts.resize(step.window as usize, 0);
+            counts[step.window as usize - 1] = step.iteration;
+            let is_first = block.name() == "b";
+            std::thread::sleep(Duration::from_millis(if is_first { 10 } else { 20 }));
+            if is_first { x.set(y.get()?.cos() + step.t) } else { y.set(x.get()? / 2.0) }?;
+        }
+        println!("counts {counts:?}");
+        Ok(())
+    });
+    let links = "{ from = 'b.x', to = 'a.x', timing = 'fresh' }, { from = 'a.y', to = 'b.y' }";
+    let case = case(4, &["a", "b"], links) + "iterate = [{ blocks = ['a', 'b'] }]";
+    let outcome = job(&case, &[1, 1]).succeeds();
+    let counts: Vec<u32> = serde_json::from_str(outcome.after("counts").next().unwrap()).unwrap();
+    let (mean, most) = (f64::from(counts.iter().sum::<u32>()) / 4.0, counts.iter().max().unwrap());
+
+    let report = report(&outcome.output(), &[]);
+    let (status, advice) = (&report["status"], &report["advice"]);
+    let group = &status["groups"][0];
+    assert_eq!(
+        (&group["mean_iterations"], &group["most_iterations"]),
+        (&json!(mean), &json!(most))
+    );
+    assert_eq!([0, 1].map(|block| status["blocks"][block]["turn"].as_u64()), [Some(2), Some(1)]);
+    let first = advice["reasons"][0].as_str().unwrap();
+    assert!(
+        first.contains("take turns: b computes") && first.contains("and a computes"),
+        "{advice:#}"
+    );
+    let page = read(&report["page"]);
+    for words in [&format!("took {mean:.2} iterations on average"), "residual of b.y", "Log axis"] {
+        assert!(page.contains(words), "the page lacks {words:?}");
+    }
+}

@@ -137,7 +137,8 @@ fn computing(budget: &Budget) -> String {
 
 /// What one iteration fewer would save, for a group that limits the window.
 fn repeating(budget: &Budget, group: &Group) -> Option<String> {
-    let mean = Some(group.mean_iterations).filter(|&mean| mean >= 2.0)?;
+    // It takes two iterations to see that a fresh link has settled.
+    let mean = Some(group.mean_iterations).filter(|&mean| mean >= 3.0)?;
     let ids = (0..budget.blocks.len()).filter(|&id| group.blocks.contains(&budget.blocks[id].name));
     let speeds: Vec<_> = ids.map(|id| (id, mean / (mean - 1.0))).collect();
     let saved = budget.window - budget.window_with(&speeds);

@@ -50,6 +50,7 @@ fn bar(block: &Block, advice: &Advice, longest: f64) -> Markup {
             span.muted {
                 (count(block.ranks, "rank"))
                 @if block.joins { ", phase " (block.phase) } @else { ", does not join" }
+                @if block.turn > 0 { ", turn " (block.turn) " of each iteration" }
             }
             span.numbers {
                 // Every run is held for a moment at its start.

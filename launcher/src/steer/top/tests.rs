@@ -5,8 +5,8 @@ use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::{Event as Input, KeyCode, KeyEvent, KeyModifiers};
 use seamline_proto::v1::command::Then;
 use seamline_proto::v1::{
-    Activity, Applied, Block, Event, EventKind, Reported, Series, State, Status, Times, Update,
-    Wait,
+    Activity, Applied, Block, Event, EventKind, Group, Reported, Series, State, Status, Times,
+    Update, Wait,
 };
 
 use super::model::{Model, News, Wish};
@@ -63,6 +63,26 @@ fn press(model: &mut Model, key: KeyCode) -> Option<Wish> {
 fn shows(model: &mut Model, words: &[&str]) {
     let picture = picture(model, 80, 24);
     assert!(words.iter().all(|words| picture.contains(words)), "not {words:?}:\n{picture}");
+}
+
+#[test]
+fn a_group_shows_its_iterations_and_its_residuals_on_a_log_scale() {
+    let mut status = status(2);
+    status.blocks[0].reported =
+        vec![Reported { name: "residual.b1.p".into(), value: 4.321e-7, window: 25 }];
+    status.groups.push(Group {
+        blocks: vec!["b0".into(), "b1".into()],
+        last_iterations: 5,
+        mean_iterations: 5.208,
+        most_iterations: 13,
+        most_window: 1,
+        max_iterations: 100,
+    });
+    let mut model = Model::new(status);
+    let (name, values) = ("b0.residual.b1.p".into(), vec![1e-8, 1.1e-7, 1e-6]);
+    let series = vec![Series { name, values, ..Series::default() }];
+    model.hear(News::Update(Update { series, events: Vec::new() }));
+    shows(&mut model, &["5    5.21    100  13 in window 1", "4.32e-7  ▁▅█", "1e-8 to 1e-6 log"]);
 }
 
 #[test]
