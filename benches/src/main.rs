@@ -8,11 +8,13 @@ mod gpu;
 mod hub;
 mod launch;
 mod loops;
+mod overlap;
 mod packed;
 mod planning;
 mod points;
 mod rows;
 mod runner;
+mod surfaces;
 mod timing;
 
 use anyhow::Result;
@@ -24,8 +26,10 @@ fn main() -> Result<()> {
         Some("--ghosts") => ghosts::solve(),
         Some("--gpu") => gpu::solve(&arguments[1]),
         Some("--loops") => loops::solve(),
+        Some("--overlap") => overlap::solve(),
         Some("--planning") => planning::solve(),
         Some("--points") => points::solve(),
+        Some("--surfaces") => surfaces::solve(),
         Some("--steered") => hub::solve(),
         Some("--first-window") => launch::solve(),
         Some("--bare") => launch::bare(),

@@ -1,11 +1,9 @@
 //! One whole window in which matching points go both ways between the solvers' own arrays, beside
 //! preCICE doing the same. Each side times its own calls, and the slower median counts.
 
-use std::process::{Command, Stdio};
-
 use anyhow::{Result, ensure};
 
-use crate::runner::{Results, beside, job, parse, source};
+use crate::runner::{Results, beside, job, participants, source};
 use crate::timing::{report, timed};
 
 fn rounds(points: usize) -> usize {
@@ -40,28 +38,13 @@ pub fn measure(command: &str, points: usize, scattered: bool) -> Result<f64> {
 
 /// preCICE's median, from C++ or from Python.
 pub fn precice(points: usize, from_python: bool) -> Result<f64> {
-    let folder = tempfile::tempdir()?;
     let config = std::fs::read_to_string(source("peers/precice.xml"))?;
-    std::fs::write(
-        folder.path().join("config.xml"),
-        config.replace("@WINDOWS@", &rounds(points).to_string()),
-    )?;
+    let config = config.replace("@WINDOWS@", &rounds(points).to_string());
     let program = match from_python {
         true => vec![beside("../peers/precice-3.3.1/bin/python")?, source("peers/pyprecice.py")],
         false => vec![beside("../peers/precice")?],
     };
-    let start = |(core, name): (&str, &str)| {
-        let mut command = Command::new("taskset");
-        command.args(["--cpu-list", core]).args(&program).arg(name).arg(points.to_string());
-        command.current_dir(&folder).stdout(Stdio::piped()).spawn()
-    };
-    let mut results = Results::new();
-    for child in [("0", "a"), ("1", "b")].map(start) {
-        let output = child?.wait_with_output()?;
-        ensure!(output.status.success(), "{program:?} ended with {}", output.status);
-        results.extend(parse(&String::from_utf8_lossy(&output.stdout))?);
-    }
-    Ok(slower(&results))
+    Ok(slower(&participants(&program, &config, &[&points.to_string()])?))
 }
 
 pub fn solve() -> Result<()> {

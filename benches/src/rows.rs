@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::exchange::Workload;
 use crate::runner::{amrex, beside, source};
 use crate::timing::pretty;
-use crate::{ghosts, gpu, hub, launch, loops, planning, points};
+use crate::{ghosts, gpu, hub, launch, loops, overlap, planning, points, surfaces};
 
 const CUBES: [usize; 4] = [16, 64, 128, 256];
 const TURNED: [([usize; 3], [&str; 3]); 2] =
@@ -18,7 +18,7 @@ type Section = fn() -> Result<()>;
 
 /// Prints the sections that `chosen` names, or all.
 pub fn print(chosen: &[String]) -> Result<()> {
-    let sections: [(&str, Section); 14] = [
+    let sections: [(&str, Section); 19] = [
         ("C1", c1),
         ("C2", c2),
         ("C3", c3),
@@ -26,12 +26,17 @@ pub fn print(chosen: &[String]) -> Result<()> {
         ("C5", c5),
         ("C6", c6),
         ("C7", c7),
+        ("C8", surfaces::c8),
+        ("C9", surfaces::c9),
+        ("C10", c10),
         ("C15", c15),
         ("C16", c16),
         ("shapes", shapes),
         ("loops", loop_rows),
         ("ranks", many_ranks),
         ("languages", languages),
+        ("replan", surfaces::replan),
+        ("mapped", surfaces::mapped),
         ("GPU", gpu::rows),
     ];
     let known = sections.map(|(name, _)| name);
@@ -44,13 +49,13 @@ pub fn print(chosen: &[String]) -> Result<()> {
     sections.into_iter().filter(|(name, _)| is_chosen(name)).try_for_each(|(_, section)| section())
 }
 
-fn verdict(target: Option<f64>, ratio: f64) -> String {
+pub fn verdict(target: Option<f64>, ratio: f64) -> String {
     target.map_or(String::new(), |target| {
         format!("{target}x{}", if ratio < target { ", missed" } else { "" })
     })
 }
 
-fn row(id: &str, workload: &str, peer: &str, (theirs, ours): (f64, f64), target: Option<f64>) {
+pub fn row(id: &str, workload: &str, peer: &str, (theirs, ours): (f64, f64), target: Option<f64>) {
     let (ratio, [theirs, ours]) = (theirs / ours, [theirs, ours].map(pretty));
     println!(
         "| {id} | {workload} | {peer} | {theirs} | {ours} | {ratio:.2}x | {} |",
@@ -186,6 +191,16 @@ fn c7() -> Result<()> {
         );
         row("C7", &format!("{name} points both ways, from Python"), "pyprecice", times, Some(10.0));
     }
+    Ok(())
+}
+
+fn c10() -> Result<()> {
+    let ((copy, ours), [[a, b], [c, d]]) = (overlap::measure()?, overlap::SHAPES);
+    let (copies, [copy, ours]) = (ours / copy, [copy, ours].map(pretty));
+    println!(
+        "| C10 | set-up of overlap, {a} x {b} to {c} x {d} | a copy of the weights | {copy} | {ours} | {copies:.1} copies | 20 copies{} |",
+        if copies < 20.0 { "" } else { ", missed" }
+    );
     Ok(())
 }
 

@@ -56,3 +56,21 @@ pub fn pinned(program: impl AsRef<OsStr>) -> Command {
 pub fn amrex(arguments: &str) -> Result<f64> {
     Ok(output(pinned(beside("../peers/amrex")?).args(arguments.split(' ')))?.trim().parse()?)
 }
+
+/// Runs the participants a and b of a preCICE configuration, each on a core of its own.
+pub fn participants(program: &[PathBuf], config: &str, arguments: &[&str]) -> Result<Results> {
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join("config.xml"), config)?;
+    let start = |(core, name): (&str, &str)| {
+        let mut command = Command::new("taskset");
+        command.args(["--cpu-list", core]).args(program).arg(name).args(arguments);
+        command.current_dir(&folder).stdout(Stdio::piped()).spawn()
+    };
+    let mut results = Results::new();
+    for child in [("0", "a"), ("1", "b")].map(start) {
+        let output = child?.wait_with_output()?;
+        ensure!(output.status.success(), "{program:?} ended with {}", output.status);
+        results.extend(parse(&String::from_utf8_lossy(&output.stdout))?);
+    }
+    Ok(results)
+}

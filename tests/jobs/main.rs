@@ -32,6 +32,7 @@ mod steering;
 mod steering_commands;
 mod stuck;
 mod sub_steps;
+mod surfaces;
 mod timings;
 mod transfers;
 mod turns;

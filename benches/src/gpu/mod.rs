@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod rows;
+mod sparse;
 
 use anyhow::{Result, ensure};
 use mpi::collective::SystemOperation;
@@ -263,6 +264,7 @@ pub fn solve(what: &str) -> Result<()> {
     match what {
         "ghosts" => ghosts(&block)?,
         "loops" => loops(&block)?,
+        "sparse" => sparse::run(&block)?,
         _ if block.param("single")? => exchange::<f32>(&block)?,
         _ => exchange::<f64>(&block)?,
     }

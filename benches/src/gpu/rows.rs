@@ -6,6 +6,7 @@ use seamline::Gpu;
 use super::{BATCH, ROUNDS};
 use crate::exchange::Workload;
 use crate::runner::{Results, job};
+use crate::surfaces::MAPS;
 use crate::timing::pretty;
 
 fn alone(what: &str, size: usize, patch: usize, components: usize) -> Result<Results> {
@@ -25,6 +26,16 @@ fn measure(workload: Workload) -> Result<Results> {
     )
 }
 
+fn sparse(map: &str) -> Result<Results> {
+    let case = format!(
+        "run = {{ end = {}, window = 1 }}
+        blocks.a = {{ command = [BENCH, '--gpu', 'sparse'], params = {{ side = 1000, map = '{map}' }} }}
+        links = [{{ from = 'a.source', to = 'a.target', map = '{map}' }}]",
+        ROUNDS * BATCH
+    );
+    job(&case, "")
+}
+
 /// A row with the time that the card's own copy takes for as many bytes.
 fn row(id: &str, workload: &str, copy: Option<f64>, ours: f64, target: Option<(String, bool)>) {
     let beside =
@@ -37,7 +48,7 @@ fn row(id: &str, workload: &str, copy: Option<f64>, ours: f64, target: Option<(S
 /// The table of the GPU, or a note that there is none.
 pub fn rows() -> Result<()> {
     let Ok(gpu) = Gpu::open() else {
-        println!("\nskipped G1 to G4: there is no GPU");
+        println!("\nskipped G1 to G4 and G6: there is no GPU");
         return Ok(());
     };
     // The targets are for an H200.
@@ -112,6 +123,11 @@ pub fn rows() -> Result<()> {
                 share(85.0, copy, ours),
             );
         }
+    }
+    for map in MAPS {
+        let results = sparse(map)?;
+        let (copy, ours) = (results["copy"], results["seamline"]);
+        row("G6", &format!("rows of {map}, 10⁶ points"), Some(copy), ours, share(60.0, copy, ours));
     }
     row(
         "",
