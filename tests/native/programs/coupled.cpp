@@ -118,7 +118,7 @@ int main() {
     Heights heights(block);
 
     int steps = 0;
-    for (const auto [t, dt, window] : block.steps(0.75)) {
+    for (const auto [t, dt, window, iteration] : block.steps(0.75)) {
         CHECK(dt == (steps % 2 ? 0.25 : 0.75) && t == steps / 2 + steps % 2 * 0.75);
         if (steps++ % 2) continue;
         targets.verify(window - 1);

@@ -40,7 +40,7 @@ static void check_positions(void) {
     CHECK(xyz[0] == 0.5);
 
     const int64_t ids[] = {5, 9, 10 + seamline_rank(block)};
-    seamline_points(block, 3, ids, &(seamline_points_options){corners, 2}, &grid);
+    seamline_points(block, 3, ids, &(seamline_points_options){.coords = corners, .nproma = 2}, &grid);
     seamline_grid_info info;
     seamline_grid_describe(grid, &info);
     CHECK(info.point_count == 3 && info.nproma == 2 && info.ids[1] == 9 && info.coords[3] == 1);

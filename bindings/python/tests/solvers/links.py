@@ -88,7 +88,7 @@ with seamline.join() as block:
             write(step.t + step.dt if step.dt < 0.5 else step.window - 1)
             if step.dt > 0.5:
                 block.exchange("stage")
-        assert seen[:3] == [(0, 0.75, 1), (0.75, 0.25, 1), (1, 0.75, 2)] and len(seen) == 6
+        assert seen[:3] == [(0, 0.75, 1, 1), (0.75, 0.25, 1, 1), (1, 0.75, 2, 1)] and len(seen) == 6
     else:
         block.start()
         while block.running():
