@@ -64,7 +64,9 @@ fn params(status: &Status) -> String {
         params.map(|(name, value)| [format!("{}.{name}", block.name), text::param(value)])
     });
     let window = [Timeline::WINDOW.into(), format!("{:?}", status.window_length)];
-    text::table(["parameter", "value"], [window].into_iter().chain(rows))
+    // The history of an older version has no length.
+    let window = (status.window_length > 0.0).then_some(window);
+    text::table(["parameter", "value"], window.into_iter().chain(rows))
 }
 
 fn values(status: &Status) -> String {

@@ -81,7 +81,9 @@ pub fn params(status: &Status) -> Markup {
         table {
             thead { tr { th { "Name" } th { "Latest value" } } }
             tbody {
-                tr { th { (Timeline::WINDOW) } td { code { (exact(status.window_length)) } } }
+                @if status.window_length > 0.0 {
+                    tr { th { (Timeline::WINDOW) } td { code { (exact(status.window_length)) } } }
+                }
                 @for block in &status.blocks { @for (name, value) in &block.params {
                     tr { th { (block.name) "." (name) } td { code { (serde_json::json!(value)) } } }
                 } }
