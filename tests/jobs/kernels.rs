@@ -2,6 +2,7 @@
 
 use seamline::{Argument, Centring, DataType, check_kernel, cuda};
 use seamline_blocks::gpu::compile;
+use seamline_mappings::sparse::rows_source;
 use seamline_mappings::{moves_source, resample_source};
 use seamline_tests::solver;
 
@@ -23,7 +24,11 @@ fn the_kernels_of_plans_compile_for_every_type() {
     let conversions = [(DataType::F64, DataType::F32), (DataType::F32, DataType::F64)];
     let pairs = TYPES.map(|same| (same, same)).into_iter().chain(conversions);
     let moves = pairs.flat_map(|types| [false, true].map(|adds| moves_source(types, adds)));
-    for source in moves.chain(TYPES.map(resample_source)) {
+    let weighted = [DataType::F64, DataType::F32].into_iter().flat_map(|real| {
+        [[true, false], [true, true], [false, true]].map(|flags| rows_source(real, flags))
+    });
+    let rows = weighted.chain(TYPES.map(|any| rows_source(any, [false; 2])));
+    for source in moves.chain(TYPES.map(resample_source)).chain(rows) {
         assert!(compile(&source, 90, u32::MAX).unwrap().starts_with(b"\x7fELF"));
     }
 }

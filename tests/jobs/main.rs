@@ -1,6 +1,7 @@
 //! Whole jobs through the real launcher, as one test program.
 
 mod alone;
+mod amounts;
 mod chance;
 mod connections;
 mod corners;
@@ -14,14 +15,18 @@ mod gpu;
 mod hub_guards;
 mod hub_kit;
 mod hub_places;
+mod iterating;
 mod joining;
 mod kernels;
 mod kit;
 mod loops;
 mod manual;
+mod mesh_kit;
 mod points;
+mod positions;
 mod public_grids;
 mod ranks;
+mod replanning;
 mod report;
 mod resolutions;
 mod slips;
@@ -36,4 +41,6 @@ mod surfaces;
 mod timings;
 mod transfers;
 mod turns;
+mod weights;
 mod wiring;
+mod within_windows;

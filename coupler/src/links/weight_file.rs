@@ -146,15 +146,16 @@ impl File {
         Ok(Some(cells.iter().map(|cell| values[(cell - first) as usize]).collect()))
     }
 
-    /// The cells that some entries name at one end, counted from 0.
-    fn cells(&self, end: usize, entries: Range<u64>) -> Outcome<Vec<i64>> {
-        let (name, last) =
-            (self.names.indices[end], self.size(end).map_or(MAX_CELLS, |size| size as f64));
-        let cell = |index: f64| match (1.0..=last).contains(&index) {
+    /// The cells that some entries name at one end, counted from 0, where their weights are not 0.
+    fn cells(&self, end: usize, entries: Range<u64>, weights: &[f64]) -> Outcome<Vec<i64>> {
+        let name = self.names.indices[end];
+        let last = self.size(end).map_or(MAX_CELLS, |size| size as f64);
+        let cell = |(index, _): (f64, _)| match (1.0..=last).contains(&index) {
             true => Ok(index as i64 - 1),
             false => Err(format!("`{name}` holds {index}, but counts from 1 to {last}").into()),
         };
-        self.read(name, entries)?.into_iter().map(cell).collect()
+        let indices = self.read(name, entries)?.into_iter().zip(weights);
+        indices.filter(|(_, weight)| **weight != 0.0).map(cell).collect()
     }
 
     /// The terms of one `share` of the file. Their weights give the mean over the covered part of
@@ -170,7 +171,10 @@ impl File {
             );
         }
         let entries = share(shape.first().copied().unwrap_or(0));
-        let cells = [self.cells(0, entries.clone())?, self.cells(1, entries.clone())?];
+        // OASIS pads short rows with weights of 0 for the cell 0.
+        let mut weights = self.read(names.weights, entries.clone())?;
+        let cells = [self.cells(0, entries.clone(), &weights)?, self.cells(1, entries, &weights)?];
+        weights.retain(|&weight| weight != 0.0);
         let masks =
             [self.look_up(names.masks[0], &cells[0])?, self.look_up(names.masks[1], &cells[1])?];
         let areas =
@@ -181,7 +185,7 @@ impl File {
             |all: &Option<Vec<f64>>, n: usize| all.as_ref().map(|all| all[n]).filter(|&x| x > 0.0);
         let normalisation = self.attribute("normalization");
         let mut terms = Vec::new();
-        for (n, weight) in self.read(names.weights, entries)?.into_iter().enumerate() {
+        for (n, weight) in weights.into_iter().enumerate() {
             let cover = positive(&fractions, n).unwrap_or(1.0);
             let [source_area, target_area] =
                 areas.each_ref().map(|all| positive(all, n).unwrap_or(1.0));

@@ -49,7 +49,7 @@ pub(super) async fn plan(
             recipe.interpolate(method, |item| to.items.is_active(item)).await?
         }
         (Rule::Near(method), Amount::Extensive(_)) => recipe.spread(method).await?,
-        (Rule::Near(method), Amount::Density) => recipe.keep_integral(method).await?,
+        (Rule::Near(_), Amount::Density) => recipe.keep_integral().await?,
         (Rule::Overlap, _) => recipe.overlap().await?,
         (Rule::Id, _) => {
             let term = |&id: &i64| Term { target: id, source: id, weight: 1.0, cover: 1.0 };
@@ -194,9 +194,10 @@ impl Recipe<'_> {
     }
 
     /// Rows for a density. Interpolation leaves out fine sources, and its transpose fine targets,
-    /// so the two together stand in for the overlaps of the items.
-    async fn keep_integral(&self, method: Method) -> Result<Sheet, PlanError> {
-        let method = if method == Method::Rbf { Method::Linear } else { method };
+    /// so the two together stand in for the overlaps of the items. Only those of
+    /// `linear` can: `nearest` has too few entries to keep a constant, and `rbf` has negative ones.
+    async fn keep_integral(&self) -> Result<Sheet, PlanError> {
+        let method = Method::Linear;
         let (own, targets) = (self.from.areas()?, self.to.areas()?);
         let areas =
             async |sheet: &Sheet| ask(self.post, self.from, sheet, |item| own[item as usize]).await;
