@@ -28,7 +28,7 @@ fn unknown_keys_and_values_get_the_nearest_name() {
     refused(link("map = 'magic'"), &["unknown value `magic`", "`same`, `abutting`"]);
     refused(link("map = { costum = 'a' }"), &[":16:9]", "`custom`?"]);
     refused(link("fields = [{ form = 'a', to = 'b' }]"), &[":16:13]", "`from`?"]);
-    refused(link("[[iterate]]"), &["unknown key `iterate`", ":16:"]);
+    refused(link("[[iterates]]"), &["unknown key `iterates`", ":16:"]);
     refused(load(&BASE.replace("[run]", "[runs]")), &[":1:2]", "`run`?"]);
 }
 
@@ -43,6 +43,39 @@ fn syntax_and_kinds_of_value() {
     refused(load(""), &["has no [run] table"]);
     refused(load_with(b"[run]\n# caf\xe9", &[""; 0]), &["not UTF-8", ":2:6]"]);
     refused(Case::load("no/such.toml".as_ref(), &[]), &["cannot read no/such.toml"]);
+}
+
+#[test]
+fn keys_of_weights_and_time() {
+    refused(link("fraction = 'ice'"), &["has no weights", ":16:12]", "`same`"]);
+    refused(link("outside = 'nearest'"), &["has no weights", ":16:11]"]);
+    refused(link("map.weights = { file = 'w.nc', base = 0 }"), &["unknown key `base`"]);
+    refused(link("map.weights = 3"), &["a path, or {"]);
+    refused(link("every = 0"), &["`every` must be from 1"]);
+    refused(link("every = 2\ntiming = 'manual'\nname = 'x'"), &["the solvers say when"]);
+    refused(link("time = 'linear'"), &["does not know the end of the window", "\"fresh\""]);
+    refused(link("time = 'linear'\ntiming = 'fresh'\nevery = 2"), &["not fire in every window"]);
+}
+
+#[test]
+fn groups_that_iterate() {
+    let group =
+        |keys: &str, own: &str| link(&format!("{keys}\n[[iterate]]\nblocks = ['a', 'b']\n{own}"));
+    refused(link("[[iterate]]\nblocks = ['a', 'e']"), &["`e`, which is no block", ":17:16]"]);
+    refused(link("[[iterate]]\nblocks = ['a', 'b', 'a']"), &["iterates already"]);
+    refused(link("[[iterate]]\nblocks = []"), &["nothing to iterate"]);
+    refused(group("timing = 'fresh'", ""), &["nothing to iterate"]);
+    refused(group("every = 2", ""), &["link 1 is iterated", ":16:9]"]);
+    refused(group("transfer = 'add'\naccumulate = true", ""), &["cannot accumulate"]);
+    refused(group("", "tolerance = -1e-3"), &["`tolerance` is from 0"]);
+    refused(group("", "atol = nan"), &["`atol` is finite"]);
+    refused(group("", "relaxation = 0"), &["above 0 and at most 1"]);
+    refused(group("", "acceleration = 'aitken'\nreuse = 3"), &["\"iqn-ils\" alone"]);
+    refused(group("", "fields.'b.y'.atol = 1"), &["has the end `b.y`", "`b.x`"]);
+    let more = |from, to, keys| format!("[[links]]\nfrom = '{from}'\nto = '{to}'\n{keys}\n");
+    refused(group(&more("a.y", "c.y", "timing = 'manual'\nname = 'y'"), ""), &["link 2 is manual"]);
+    let detour = more("a.y", "c.y", "timing = 'fresh'") + &more("c.y", "b.y", "timing = 'fresh'");
+    refused(group(&detour, ""), &["would hang the run", "through [[iterate]]"]);
 }
 
 #[test]

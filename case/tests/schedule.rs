@@ -32,6 +32,18 @@ fn lagged_links_meet_in_one_tick() {
 }
 
 #[test]
+fn a_group_that_iterates_is_one_block_to_the_others() {
+    let group = "[[iterate]]\nblocks = ['a', 'b']";
+    let plan =
+        schedule(&[("a.x>b.x", FRESH), ("b.y>c.y", FRESH), ("a.z>b.z", ""), ("b.y>a.y", group)]);
+    assert_eq!(
+        (plan.phases, plan.ticks),
+        (vec![0, 0, 1, 0], vec![tick(&[], &[]), tick(&[1], &[])])
+    );
+    assert_eq!(plan.inner[0].ticks, [tick(&[2, 3], &[]), tick(&[0], &[])]);
+}
+
+#[test]
 fn a_phase_is_the_longest_chain_of_fresh_links() {
     let plan = schedule(&[("c.x>a.x", FRESH), ("b.y>a.y", FRESH), ("c.z>b.z", FRESH)]);
     assert_eq!(plan.phases, [2, 1, 0, 0]);

@@ -98,8 +98,10 @@ fn reports_and_recordings_hold_accepted_windows_only() {
         ring_job(RING, &[1; 4], "").options(&["--record", tape.to_str().unwrap()]).succeeds();
     let history = std::fs::read(outcome.output().join("history/updates.pb")).unwrap();
     let (mut rest, mut series) = (&history[..], BTreeMap::<_, Vec<_>>::new());
-    while !rest.is_empty() {
-        for each in Update::decode_length_delimited(&mut rest).unwrap().series {
+    while let Some((len, after)) = rest.split_first_chunk() {
+        let update;
+        (update, rest) = after.split_at(u32::from_le_bytes(*len) as usize);
+        for each in Update::decode(update).unwrap().series {
             series.entry(each.name).or_default().extend(each.values);
         }
     }

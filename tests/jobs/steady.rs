@@ -37,9 +37,13 @@ unsafe impl GlobalAlloc for Counting {
 #[test]
 fn a_steady_window_allocates_nothing() {
     solver(|block| {
-        let grid = block.grid([96, 96]).periodic([true, true]).max_patch(48).build()?;
+        let grid = block.grid([96, 96]).bounds([0.0; 2], [1.0; 2]);
+        let grid = grid.periodic([true, true]).max_patch(48).build()?;
         let u = block.field("u", &grid).ghosts(1).allocate::<f64>()?;
         for name in ["split", "push", "local", "swap", "mean", "sum", "fresh", "hand", "coarse"] {
+            block.field(name, &grid).allocate::<f64>()?;
+        }
+        for name in ["rows", "icy", "seldom"] {
             block.field(name, &grid).allocate::<f64>()?;
         }
         for name in ["own", "pull", "ring", "custom"] {
@@ -79,6 +83,9 @@ fn a_steady_window_allocates_nothing() {
         { from = 'a.u', to = 'b.sum', transfer = 'add' }, { from = 'b.u', to = 'b.sum', transfer = 'add' },
         { from = 'a.u', to = 'b.custom', transfer.custom = 'first' },
         { from = 'a.u', to = 'b.coarse', map.index = { from = [[0, 0], [95, 95]], to = [[0, 0], [47, 47]] } },
+        { from = 'a.u', to = 'b.rows', map = 'linear', name = 'movable' },
+        { from = 'a.u', to = 'b.icy', map = 'overlap', fraction = 'own' },
+        { from = 'a.u', to = 'b.seldom', time = 'mean', every = 3 },
         { from = 'b.u', to = 'c.fresh', timing = 'fresh' }, { from = 'a.u', to = 'c.split' },";
     let by_hand = ["a", "b", "c"].map(|me| {
         format!("{{ name = '{me}', from = '{me}.u', to = '{me}.hand', timing = 'manual' }},")
