@@ -9,5 +9,6 @@ mod gpu;
 mod installation;
 mod kit;
 mod meshes;
+mod partitioned_heat;
 mod shipped;
 mod steering;
