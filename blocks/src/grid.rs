@@ -72,7 +72,7 @@ pub struct Grid(Arc<Shared>);
 struct Shared {
     home: Arc<Home>,
     floor_plan: Arc<FloorPlan>,
-    nodes: Vec<Nodes>,
+    nodes: Arc<[Nodes]>,
     points: Option<Points>,
     patches: Vec<Patch>,
     tiles: OnceLock<Vec<Tile>>,
@@ -101,7 +101,7 @@ impl Grid {
         points: Option<Points>,
     ) -> Self {
         let patches = floor_plan.patches_of(home.rank).map(|(_, patch)| *patch).collect();
-        let (tiles, owned, tasks) = Default::default();
+        let (nodes, (tiles, owned, tasks)) = (nodes.into(), Default::default());
         Self(Arc::new(Shared { home, floor_plan, nodes, points, patches, tiles, owned, tasks }))
     }
 
@@ -147,7 +147,7 @@ impl Grid {
     }
 
     /// The node coordinates of each zone, if the grid is body-fitted.
-    pub fn nodes(&self) -> &[Nodes] {
+    pub fn nodes(&self) -> &Arc<[Nodes]> {
         &self.0.nodes
     }
 

@@ -1,9 +1,7 @@
 //! What bindings to other languages need beyond the Rust interface: communicators as plain
 //! handles, callbacks on whole arrays, and a say in waits and failures.
 
-use std::sync::Arc;
-
-use seamline_blocks::{Grid, Index, RawArray};
+use seamline_blocks::RawArray;
 use seamline_case::status::Cause;
 use seamline_mappings::{CustomMap, Donor, Site};
 
@@ -62,21 +60,6 @@ impl Block {
     /// Fails the run with the solver's own message. The block can then only be dropped.
     pub fn fail(&self, message: &str) {
         self.session.fail(Cause::Own, message);
-    }
-
-    /// The positions of this rank's points after any [`Block::move_to`], which the grid does not see.
-    pub fn coords(&self, grid: &Grid) -> Option<Arc<[[f64; 3]]>> {
-        grid.points()?;
-        let (points, _) = self.session.registry.borrow().geometry(grid);
-        Some(points?.shared_coords().clone())
-    }
-
-    /// As [`Grid::node`], after any [`Block::move_to`].
-    pub fn node(&self, grid: &Grid, zone: u32, index: Index) -> Option<[f64; 3]> {
-        let (first, registry) = (grid.node(zone, index)?, self.session.registry.borrow());
-        let moved = registry.moved.iter().find(|(known, _)| known.is(grid));
-        let nodes = moved.and_then(|(_, (_, zones))| zones.get(zone as usize));
-        Some(nodes.map_or(first, |nodes| nodes.at(index)))
     }
 
     /// The window that is being computed, counted from 1.

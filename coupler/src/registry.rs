@@ -72,7 +72,7 @@ impl Registry {
     /// Where a grid lies now.
     pub fn geometry(&self, grid: &Grid) -> Geometry {
         let moved = self.moved.iter().find(|(known, _)| known.is(grid));
-        moved.map_or_else(|| (grid.points().cloned(), grid.nodes().into()), |(_, to)| to.clone())
+        moved.map_or_else(|| (grid.points().cloned(), grid.nodes().clone()), |(_, to)| to.clone())
     }
 
     /// Ends a turn of the solver, and stamps with `time` each field that was written in it.

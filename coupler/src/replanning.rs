@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use seamline_blocks::{Grid, Nodes};
+use seamline_blocks::{Grid, Index, Nodes};
 use seamline_mappings::sparse::Term;
 
 use crate::block::Block;
@@ -83,6 +83,19 @@ impl Block {
         registry.moved.retain(|(known, _)| !known.is(grid));
         registry.moved.push((grid.clone(), geometry));
         Ok(())
+    }
+
+    /// The positions of this rank's points now. The grid itself keeps those that it was made with.
+    pub fn coords(&self, grid: &Grid) -> Option<Arc<[[f64; 3]]>> {
+        let (points, _) = self.session.registry.borrow().geometry(grid);
+        Some(points?.shared_coords().clone())
+    }
+
+    /// As [`Grid::node`], after any [`Block::move_to`].
+    pub fn node(&self, grid: &Grid, zone: u32, index: Index) -> Option<[f64; 3]> {
+        let (first, (_, zones)) =
+            (grid.node(zone, index)?, self.session.registry.borrow().geometry(grid));
+        Some(zones.get(zone as usize).map_or(first, |nodes| nodes.at(index)))
     }
 
     /// Has the links of this name take the positions, masks, areas and rows that both blocks have at

@@ -203,7 +203,7 @@ impl Session {
     #[inline]
     pub fn prepare_step(&self, dt: f64) -> Result<()> {
         let clock = self.clock.get();
-        let left = { clock }.advance(dt)?.then_some(0.0).unwrap_or(clock.left() - dt);
+        let left = if { clock }.advance(dt)? { 0.0 } else { clock.left() - dt };
         self.together(|| {
             self.links.borrow_mut().read_at(&self.net, &clock, 1.0 - left / clock.window)
         })

@@ -111,8 +111,7 @@ fn sums_and_integrals_are_kept_between_random_meshes() {
                 "{name} has {held} in place of {due}"
             );
             if kind(field) == "even" {
-                println!("{name}: {} to {}", field.min()?, field.max()?);
-                let error = if name.contains("overlap") { 1e-13 } else { 0.5 };
+                let error = if name.contains("overlap") { 1e-13 } else { 0.02 };
                 compare(field, error, |_| 1.0)?;
             }
             if kind(field) != "add" {
@@ -130,7 +129,6 @@ fn sums_and_integrals_are_kept_between_random_meshes() {
     }
     let case = case(1, &["a", "b"], &all);
     let [one, many] = [[1, 1], [3, 2]].map(|ranks| job(&case, &ranks).succeeds());
-    one.after("even-").for_each(|line| eprintln!("{line}"));
     assert!(digests(&one).len() > 1000 && digests(&one) == digests(&many));
 }
 

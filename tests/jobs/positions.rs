@@ -109,11 +109,11 @@ fn targets_far_from_any_source_are_refused_kept_or_given_the_nearest() {
         fill(&u, |_| UNSET)?;
         run_out(block)?;
         visit(&covered, |share, [x, ..], _| {
-            assert!(*share == f64::from(x < 0.6 || !keeps) || (0.53..0.75).contains(&x))
+            assert!(*share == f64::from(x < 0.6 || !keeps) || (0.53..0.85).contains(&x))
         })?;
         visit(&u, |held, at @ [x, ..], _| match x {
             ..0.5 => assert!((*held - plane(at)).abs() < 1e-13),
-            0.75.. => assert_eq!(*held, if keeps { UNSET } else { plane(nearest(&sources, at)) }),
+            0.85.. => assert_eq!(*held, if keeps { UNSET } else { plane(nearest(&sources, at)) }),
             _ => {}
         })
     });

@@ -103,6 +103,8 @@ fn conservative_files_give_the_published_misfits_and_keep_the_integral() {
         });
         let case = case(1, &["a", "b"], &links) + &params.concat();
         on_both_routes(&case, ranks[0], ranks[1]);
+        job(&case.replace(", to_base = 0", ""), &[1, 1])
+            .fails_with(&["has the id 0", "to_base = 0"]);
     }
 }
 

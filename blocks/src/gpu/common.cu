@@ -44,4 +44,11 @@ struct Same<A, A> {
     static constexpr bool value = true;
 };
 
+// The sum, which wraps round for integers.
+template <class T>
+T plus(T a, T b) {
+    if constexpr (Same<T, double>::value || Same<T, float>::value) return a + b;
+    else return T((unsigned long long)a + (unsigned long long)b);
+}
+
 }  // namespace seamline

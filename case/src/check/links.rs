@@ -68,7 +68,11 @@ impl Entry<'_> {
         let most = limits::WINDOWS as usize;
         let every = super::count(written.every.as_ref(), "every", 1..=most, self.source)?;
         let beside = |end: &End, field: &Option<At<String>>| {
-            field.as_ref().map(|field| self.end(end.block, field, field.span())).transpose()
+            let prefix = format!("{}.", self.blocks[end.block.0].name);
+            let named = |field: &At<String>| {
+                self.end(end.block, field.strip_prefix(&prefix).unwrap_or(field), field.span())
+            };
+            field.as_ref().map(named).transpose()
         };
         let (fraction, coverage) =
             (beside(&ends[0][0], &written.fraction)?, beside(&ends[0][1], &written.coverage)?);

@@ -166,8 +166,16 @@ impl Links {
         if has_converged {
             iteration.record(net, &mut self.ends)?;
         }
-        net.meter.mark(Doing::Computing);
+        self.mark_iterating(net);
         Ok(has_converged)
+    }
+
+    /// Books the time since the last mark as part of moving the group's links.
+    fn mark_iterating(&self, net: &Net) {
+        net.meter.mark(match self.inner_acts.first() {
+            Some(&(Act::Meet(stage) | Act::Await(stage))) => Doing::Posting(stage),
+            _ => Doing::Waiting,
+        });
     }
 
     /// What there is to report of the window that has converged.
@@ -179,6 +187,7 @@ impl Links {
     pub fn repeat_window(&mut self, context: Context<'_>, opening: &Clock) -> Result<()> {
         let iteration = self.iteration.as_mut().expect("it iterates");
         iteration.roll_back(context.net, &mut self.ends, opening)?;
+        self.mark_iterating(context.net);
         self.act(context, opening, (true, true))
     }
 
@@ -202,6 +211,7 @@ impl Links {
         self.act(context, clock, (false, true))?;
         let Some(iteration) = &mut self.iteration else { return Ok(()) };
         iteration.open(net, &mut self.ends, clock.window)?;
+        self.mark_iterating(net);
         self.act(context, clock, (true, true))
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use netcdf_reader::{NcFile, NcSliceInfo, NcSliceInfoElem};
+use seamline_blocks::AnyField;
 use seamline_mappings::PlanError;
 use seamline_mappings::sparse::{Items, Request, Term};
 
@@ -68,21 +69,8 @@ pub(super) fn read(
     };
     let file = File::open(path).map_err(damaged)?;
     let ends = [&checked.link.from, &checked.link.to].into_iter().enumerate();
-    for (n, end) in ends.filter(|(n, end)| end.block == net.block && !checked.on_points[*n]) {
-        let field = &registry.fields[&end.field];
-        let stagger = field.header().centring.stagger(0, field.grid().dim());
-        let count = Items::whole(field.grid().floor_plan(), stagger) as u64;
-        if let Some(size) = file.size(n).filter(|&size| size != count) {
-            let problem = format!(
-                "{} has {count} items, but the file's `{}` is {size}",
-                net.case.end_name(end),
-                file.names.sizes[n]
-            );
-            return Err(PlanError::new(
-                problem,
-                "check that the file was made for these grids, in this direction",
-            ));
-        }
+    for (n, end) in ends.filter(|(_, end)| end.block == net.block) {
+        file.check_fit(n, &net.case.end_name(end), &registry.fields[&end.field], bases[n])?;
     }
     if checked.link.to.block != net.block {
         return Ok(Vec::new());
@@ -110,6 +98,43 @@ impl File {
 
     fn size(&self, end: usize) -> Option<u64> {
         self.file.dimension(self.names.sizes[end]).ok().map(|dimension| dimension.size)
+    }
+
+    /// Checks that a field has the items that the file counts at one end.
+    fn check_fit(
+        &self,
+        end: usize,
+        name: &str,
+        field: &AnyField,
+        base: i64,
+    ) -> Result<(), PlanError> {
+        let (Some(size), grid) = (self.size(end), field.grid()) else { return Ok(()) };
+        if let Some(points) = grid.points() {
+            let last = base.saturating_add_unsigned(size) - 1;
+            let Some(id) = points.ids().iter().find(|id| !(base..=last).contains(id)) else {
+                return Ok(());
+            };
+            let key = ["from_base", "to_base"][end];
+            return Err(PlanError::new(
+                format!(
+                    "{name} has the id {id}, but the file's cells have the ids {base} to {last}"
+                ),
+                format!(
+                    "state the id of its first cell, as in `map.weights = {{ file = \"w.nc\", {key} = 0 }}`"
+                ),
+            ));
+        }
+        let count = Items::whole(grid.floor_plan(), field.header().centring.stagger(0, grid.dim()));
+        match count as u64 == size {
+            true => Ok(()),
+            false => Err(PlanError::new(
+                format!(
+                    "{name} has {count} items, but the file's `{}` is {size}",
+                    self.names.sizes[end]
+                ),
+                "check that the file was made for these grids, in this direction",
+            )),
+        }
     }
 
     fn attribute(&self, name: &str) -> String {

@@ -18,12 +18,6 @@ struct Resample {
     long long widths[3], repeats[3];
 };
 
-template <class T>
-T plus(T a, T b) {
-    if constexpr (Same<T, double>::value || Same<T, float>::value) return a + b;
-    else return T((unsigned long long)a + (unsigned long long)b);
-}
-
 extern "C" __global__ void run(const Resample all) {
     const long long cells = all.widths[0] * all.widths[1] * all.widths[2];
     for (long long number = blockIdx.y; number < all.count; number += gridDim.y) {

@@ -23,12 +23,6 @@ struct Rows {
     long long count, halo_len, extras[3];
 };
 
-template <class T>
-T plus(T a, T b) {
-    if constexpr (Same<T, double>::value || Same<T, float>::value) return a + b;
-    else return T((unsigned long long)a + (unsigned long long)b);
-}
-
 void apply(const Rows& all, const Slice& slice, unsigned lane, const Value* __restrict__ values, Value* target) {
     const unsigned* __restrict__ columns = all.columns + slice.entry + lane;
     const double* __restrict__ weights = all.weights + slice.entry + lane;

@@ -49,12 +49,22 @@ pub(super) async fn ask(
 }
 
 /// Scales the shares of each source to a sum of 1, and gives this rank's sources that have none.
-pub(super) async fn share_out(post: &Post, [from, to]: [&Party; 2], sheet: &mut Sheet) -> Vec<u32> {
+pub(super) async fn share_out(post: &Post, ends: [&Party; 2], sheet: &mut Sheet) -> Vec<u32> {
+    divide_shares(post, ends, sheet, |sum| sum).await
+}
+
+/// As [`share_out`], with a divisor that follows from each sum.
+async fn divide_shares(
+    post: &Post,
+    [from, to]: [&Party; 2],
+    sheet: &mut Sheet,
+    divisor: impl Fn(f64) -> f64,
+) -> Vec<u32> {
     let mut shares = vec![0i128; sheet.sources.keys.len()];
     for (_, column, share) in sheet.entries().filter(|&(item, ..)| !to.items.is_copy(item as u32)) {
         shares[column] = shares[column].saturating_add((share * UNIT) as i128);
     }
-    let (sums, mine) = consult(post, from, sheet, &shares, |_, sum| sum).await;
+    let (sums, mine) = consult(post, from, sheet, &shares, |_, sum| divisor(sum)).await;
     sheet.reweigh(|_, column, share| if sums[column] > 0.0 { share / sums[column] } else { 0.0 });
     (0..)
         .zip(mine)
@@ -71,14 +81,19 @@ pub(super) async fn balance(
     sheet: &mut Sheet,
     [sources, targets]: [&[f64]; 2],
 ) -> Vec<u32> {
-    for _ in 0..ROUNDS {
-        share_out(post, ends, sheet).await;
+    for round in 0..ROUNDS {
+        // Overshooting carries an imbalance several times as far. Roots round alike on any CPU.
+        let pushed = |x: f64| match (3..ROUNDS - 3).contains(&round) && (0.5..2.0).contains(&x) {
+            true => x * x.sqrt() * x.sqrt().sqrt(),
+            false => x,
+        };
+        divide_shares(post, ends, sheet, pushed).await;
         for (item, area) in targets.iter().enumerate() {
             let (entries, rows) = (span(&sheet.rows, item), &mut sheet.rows);
             let taken: f64 =
                 entries.clone().map(|n| rows.weights[n] * sources[rows.columns[n] as usize]).sum();
             // The bound keeps the fixed point from overflowing where the two sides differ in size.
-            let scale = (area / taken).clamp(1e-3, 1e3);
+            let scale = pushed(area / taken).clamp(1e-3, 1e3);
             rows.weights[entries].iter_mut().for_each(|share| *share *= scale);
         }
     }

@@ -229,10 +229,10 @@ impl Items {
             let items = &self.patches[patch].1;
             let lo = index_at(items, (run.start - self.firsts[patch]) as usize);
             let (mut taken, mut left) = (Region::at(lo), run.len());
-            for axis in 0..3 {
+            for (axis, extent) in items.extents().into_iter().enumerate() {
                 let steps = left.min((items.hi[axis] - lo[axis] + 1) as usize);
                 taken.hi[axis] += steps.max(1) as i32 - 1;
-                if steps < items.extents()[axis] {
+                if steps < extent {
                     break;
                 }
                 left /= steps;
