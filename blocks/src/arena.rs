@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Registration};
 
-const HUGE_PAGE: usize = 2 << 20;
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
 
 /// Linux 6.1 and later back a range with huge pages on this advice, even where shared memory gets
 /// none by default. Older kernels refuse it, which only costs speed.

@@ -16,6 +16,7 @@ mod grid;
 mod header;
 mod locate;
 mod loops;
+pub mod pages;
 mod points;
 mod raw_array;
 mod reduction;

@@ -67,7 +67,8 @@ impl Points {
                 false => HashMap::<_, u32>::get(&table, &id).copied(),
             }
         };
-        let cell = |corners: [i64; 3]| match corners.map(find) {
+        let cell = |corners: [i64; 3]| match [find(corners[0]), find(corners[1]), find(corners[2])]
+        {
             [Some(a), Some(b), Some(c)] => Ok([a, b, c]),
             _ => Err(Error::Grid(format!(
                 "a {} has a corner that is not among this rank's ids: give corners by their ids, and list each point that they use",
@@ -77,8 +78,9 @@ impl Points {
                 }
             ))),
         };
-        let cells = Arc::new(cells.map(cell).collect::<Result<_>>()?);
-        Ok(Self { cells, ..self.clone() })
+        let mut joined = crate::pages::with_room(cells.size_hint().0);
+        cells.map(cell).try_for_each(|cell| cell.map(|cell| joined.push(cell)))?;
+        Ok(Self { cells: Arc::new(joined), ..self.clone() })
     }
 
     /// The triangles and segments, by the indices of their corners.

@@ -252,7 +252,7 @@ impl Net {
             (letters.iter().map(send).collect(), Vec::new());
         let outcome = self.wait(|| {
             if let Some((from, len)) = wire.probe(tag) {
-                let mut bytes = vec![0; len];
+                let mut bytes = seamline_blocks::pages::zeros(len);
                 // SAFETY: as above.
                 receives.push(unsafe { wire.start_receive(bytes.as_mut_ptr(), len, from, tag) });
                 arrived.push((team.map_or(from, |team| team.ranks[from.0 as usize]), bytes));

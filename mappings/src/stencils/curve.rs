@@ -1,6 +1,8 @@
 //! Sorting along Morton's curve, which brings together in memory what lies together in space.
 //! An entry has its place on the curve in its upper half, and an item's number in its lower half.
 
+use seamline_blocks::pages;
+
 use super::space::{Bounds, Vector, greater, minus};
 
 const BITS: u32 = 10;
@@ -38,7 +40,7 @@ pub fn sort(entries: &mut [u64], position: impl Fn(u32) -> Vector) {
         return entries.sort_unstable();
     }
     // The highest digit goes first, so that the other two are sorted within the cache.
-    let mut spare = vec![0; entries.len()];
+    let mut spare = pages::zeros(entries.len());
     let mut start = 0;
     for end in deal(entries, &mut spare, 2) {
         let (from, to) = (&mut spare[start..end as usize], &mut entries[start..end as usize]);
@@ -72,9 +74,9 @@ fn deal(from: &[u64], to: &mut [u64], digit: u32) -> [u32; CELLS] {
 
 /// The numbers of these points, in an order in which each lies near the one before.
 pub fn order(points: &[Vector]) -> Vec<u32> {
-    let mut entries: Vec<u64> = (0..points.len() as u64).collect();
+    let mut entries = pages::collect(0..points.len() as u64);
     refine(&mut entries, points);
-    entries.iter().map(|&entry| entry as u32).collect()
+    pages::collect(entries.iter().map(|&entry| entry as u32))
 }
 
 /// Sorts, and sorts again wherever many points fall into one place.

@@ -1,6 +1,8 @@
 //! Gathers rows that are made in spatial order into the order of their queries. Each row has a slot
 //! of the usual length in the final arrays, so that the rows are never held twice.
 
+use seamline_blocks::pages;
+
 use super::{Rows, Stencils};
 
 /// The rows of one task.
@@ -57,9 +59,9 @@ pub struct Sheet {
 
 impl Sheet {
     pub fn new(count: usize, width: usize) -> Self {
-        let (columns, weights) = (vec![0; count * width], vec![0.0; count * width]);
-        let rows = Rows { ends: vec![0; count], columns, weights };
-        let stencils = Stencils { rows, reach: vec![0.0; count], strays: Vec::new() };
+        let (columns, weights) = (pages::zeros(count * width), pages::zeros(count * width));
+        let rows = Rows { ends: pages::zeros(count), columns, weights };
+        let stencils = Stencils { rows, reach: pages::zeros(count), strays: Vec::new() };
         Self { width, stencils, long: Vec::new() }
     }
 

@@ -1,6 +1,8 @@
 //! A binary tree of boxes over points or cells, and a cursor that searches it from where it last
 //! was. Queries come in spatial order, so most searches touch a leaf or two and never see the root.
 
+use seamline_blocks::pages;
+
 use super::curve::{self, place};
 use super::space::{Bounds, Vector, greater, lesser};
 
@@ -36,10 +38,10 @@ pub struct Tree {
 impl Tree {
     /// A tree of at least one item.
     pub fn new<I: Items>(items: &I) -> Self {
-        let mut entries: Vec<u64> = (0..items.count() as u64).collect();
+        let mut entries = pages::collect(0..items.count() as u64);
         curve::sort(&mut entries, |item| items.centre(item));
-        let nodes = Vec::with_capacity(4 * entries.len() / I::LEAF + 1);
-        let mut tree = Self { nodes, items: Vec::with_capacity(entries.len()) };
+        let nodes = pages::with_room(4 * entries.len() / I::LEAF + 1);
+        let mut tree = Self { nodes, items: pages::with_room(entries.len()) };
         tree.nodes.push(BLANK);
         tree.nodes[0] = tree.grow(&mut entries, items);
         tree
