@@ -31,16 +31,15 @@ impl Bounds {
     #[inline]
     pub fn hull(self, other: Self) -> Self {
         // Positions are finite, so this needs none of the care that `min` takes over NaN.
-        let pick = |is_other: bool, mine: f64, other: f64| if is_other { other } else { mine };
-        Self {
-            lo: from_fn(|n| pick(other.lo[n] < self.lo[n], self.lo[n], other.lo[n])),
-            hi: from_fn(|n| pick(other.hi[n] > self.hi[n], self.hi[n], other.hi[n])),
-        }
+        let lo = |n: usize| if other.lo[n] < self.lo[n] { other.lo[n] } else { self.lo[n] };
+        let hi = |n: usize| if other.hi[n] > self.hi[n] { other.hi[n] } else { self.hi[n] };
+        Self { lo: [lo(0), lo(1), lo(2)], hi: [hi(0), hi(1), hi(2)] }
     }
 
     #[inline]
     pub fn grown(self, by: f64) -> Self {
-        Self { lo: self.lo.map(|x| x - by), hi: self.hi.map(|x| x + by) }
+        let moved = |[x, y, z]: Position, by: f64| [x + by, y + by, z + by];
+        Self { lo: moved(self.lo, -by), hi: moved(self.hi, by) }
     }
 
     #[inline]
@@ -80,7 +79,8 @@ impl Bounds {
             (Self::of(positions.iter().copied()), vec![Self::EMPTY; BINS.pow(3)]);
         let scales: Position = from_fn(|n| BINS as f64 / (all.hi[n] - all.lo[n]));
         let bin = |&at: &Position| {
-            let along = |n: usize| (((at[n] - all.lo[n]) * scales[n]) as usize).min(BINS - 1);
+            let along =
+                |n: usize| (((at[n] - all.lo[n]) * scales[n]) as u32 as usize).min(BINS - 1);
             let bin = along(0) + BINS * (along(1) + BINS * along(2));
             boxes[bin] = boxes[bin].hull(Self::at(at));
             bin as u8

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use seamline_blocks::{Rank, Region};
+use seamline_blocks::{Rank, Region, pages};
 
 use super::Party;
 use super::post::Post;
-use super::sheet::{Sheet, check_size};
+use super::sheet::{Address, Sheet, check_size};
 use crate::error::PlanError;
 use crate::plan::{Batches, Coverage, Intake, Piece, Plan, Slot};
 use crate::stencils::Rows;
@@ -85,22 +85,42 @@ type Runs = BTreeMap<Rank, Vec<Range<u32>>>;
 /// Has the columns count the items of a halo, and gives its runs and its length.
 fn lay_out(sheet: &mut Sheet) -> Result<(Runs, usize), PlanError> {
     let addresses = std::mem::take(&mut sheet.sources).addresses;
-    let mut places = vec![0u32; addresses.len()];
+    let mut places = pages::zeros::<u32>(addresses.len());
     sheet.rows.columns.iter().for_each(|&column| places[column as usize] = 1);
-    let used =
-        addresses.into_iter().zip(0u32..).filter(|&(_, column)| places[column as usize] == 1);
-    let mut used: Vec<_> = used.collect();
-    used.sort_unstable_by_key(|(at, _)| u64::from(at.rank.0) << 32 | u64::from(at.item));
-    let (mut runs, mut halo) = (Runs::new(), 0);
-    for run in used.chunk_by(|(a, _), (b, _)| a.rank == b.rank && b.item - a.item <= GAP) {
-        let (first, last) = (run[0].0, run[run.len() - 1].0);
-        for (at, column) in run {
-            places[*column as usize] = (halo + (at.item - first.item) as usize) as u32;
+    // Sources mostly follow each other as their items do, which leaves little to sort.
+    let mut used = Vec::<(Address, u32, u32)>::new();
+    for (column, at) in (0..).zip(addresses).filter(|&(column, _)| places[column as usize] == 1) {
+        match used.last_mut() {
+            Some((first, start, len))
+                if (first.rank, first.item + *len, *start + *len) == (at.rank, at.item, column) =>
+            {
+                *len += 1
+            }
+            _ => used.push((at, column, 1)),
         }
-        runs.entry(first.rank).or_default().push(first.item..last.item + 1);
-        halo += (last.item - first.item) as usize + 1;
     }
-    check_size(halo)?;
-    sheet.rows.columns.iter_mut().for_each(|column| *column = places[*column as usize]);
+    used.sort_unstable_by_key(|(at, ..)| u64::from(at.rank.0) << 32 | u64::from(at.item));
+    let (mut runs, mut halo, mut is_moved) = (Runs::new(), 0, false);
+    for used in used.chunk_by(|(a, ..), (b, ..)| a.rank == b.rank) {
+        let runs = runs.entry(used[0].0.rank).or_default();
+        for &(Address { item, .. }, column, len) in used {
+            if runs.last().is_none_or(|run| item >= run.end + GAP) {
+                runs.push(item..item);
+            }
+            let run = runs.last_mut().expect("there is one");
+            let end = run.end.max(item + len);
+            halo += (end - std::mem::replace(&mut run.end, end)) as usize;
+            check_size(halo)?;
+            let first = halo as u32 - (end - item);
+            places[column as usize..][..len as usize]
+                .iter_mut()
+                .zip(first..)
+                .for_each(|(p, n)| *p = n);
+            is_moved |= first != column;
+        }
+    }
+    if is_moved {
+        sheet.rows.columns.iter_mut().for_each(|column| *column = places[*column as usize]);
+    }
     Ok((runs, halo))
 }

@@ -5,7 +5,7 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use seamline_blocks::{FloorPlan, Index, Nodes, Rank, Region, Stagger, Zone};
+use seamline_blocks::{FloorPlan, Index, Nodes, Rank, Region, Stagger, Zone, pages};
 use serde::{Deserialize, Serialize};
 
 use super::items::{Items, Position, offset, zone_keys};
@@ -31,6 +31,35 @@ struct Axis {
 
 /// Items along an axis, counted from its first, and their weights.
 type Weights = Vec<(i32, f64)>;
+
+/// The weights of a patch's cells along one axis.
+struct Lines {
+    /// The source items that they read, ascending.
+    used: Vec<i32>,
+    /// Places in `used` and their weights, cell after cell.
+    weights: Vec<(u32, f64)>,
+    starts: Vec<usize>,
+}
+
+impl Lines {
+    fn new(cells: &[Weights]) -> Self {
+        let mut used: Vec<_> = cells.iter().flatten().map(|entry| entry.0).collect();
+        used.sort_unstable();
+        used.dedup();
+        let (mut weights, mut starts) = (Vec::with_capacity(2 * cells.len()), vec![0]);
+        for cell in cells {
+            let place = |item: i32| used.partition_point(|&other| other < item) as u32;
+            weights.extend(cell.iter().map(|&(item, weight)| (place(item), weight)));
+            starts.push(weights.len());
+        }
+        Self { used, weights, starts }
+    }
+
+    #[inline]
+    fn of(&self, cell: usize) -> &[(u32, f64)] {
+        &self.weights[self.starts[cell]..self.starts[cell + 1]]
+    }
+}
 
 impl Axis {
     fn new(mut nodes: Vec<f64>, is_periodic: bool) -> Option<Self> {
@@ -147,39 +176,73 @@ impl Lattice {
 
     /// For each of `items`, which are cells of `target`, the share of it that each cell here covers.
     pub fn overlap(&self, ranks: &[Rank], target: &Self, items: &Items) -> Sheet {
-        let (mut sheet, mut columns) = (Sheet::default(), Columns::new(self, ranks));
-        sheet.cover.reserve(items.count() as usize);
-        sheet.rows.ends.reserve(items.count() as usize);
-        for (zone, cells) in items.patches() {
-            let (own, lo) =
-                (&target.zones[*zone as usize], target.floor_plan.zones()[*zone as usize].cells.lo);
+        let mut meetings = Vec::new();
+        for patches in items.patches().chunk_by(|a, b| a.0 == b.0) {
+            let zone = patches[0].0 as usize;
+            let (own, lo) = (&target.zones[zone], target.floor_plan.zones()[zone].cells.lo);
+            let hull = patches.iter().fold(patches[0].1, |hull, (_, cells)| hull.hull(cells));
             let along = |source: &[Axis; 3], axis: usize| -> Vec<Weights> {
                 let ends =
                     |n: i32| [n, n + 1].map(|n| own[axis].node(n - lo[axis]) * own[axis].sign);
                 let weights = |n| {
                     if axis < self.dim() { source[axis].overlaps(ends(n)) } else { vec![(0, 1.0)] }
                 };
-                (cells.lo[axis]..=cells.hi[axis]).map(weights).collect()
+                (hull.lo[axis]..=hull.hi[axis]).map(weights).collect()
             };
-            let count = |lines: &Vec<Weights>| lines.iter().map(Vec::len).sum::<usize>();
-            let sources =
-                (0..).zip(&self.zones).map(|(zone, axes)| (zone, from_fn(|n| along(axes, n))));
-            let sources: Vec<(u32, [_; 3])> = sources
-                .filter(|(_, all): &(_, [_; 3])| all.iter().all(|lines| count(lines) > 0))
-                .collect();
-            let entries =
-                sources.iter().map(|(_, all)| all.iter().map(count).product::<usize>()).sum();
-            sheet.rows.columns.reserve(entries);
-            sheet.rows.weights.reserve(entries);
-            cells.indices().for_each(|at| {
-                let is_active = items.is_active(sheet.cover.len() as u32);
-                for (zone, all) in sources.iter().filter(|_| is_active) {
-                    let weights = from_fn(|n| &all[n][(at[n] - cells.lo[n]) as usize][..]);
-                    columns.push_products(&mut sheet, *zone, weights);
-                }
-                sheet.end_row(if is_active { 0.0 } else { EXEMPT });
-            });
+            let lines: Vec<[_; 3]> =
+                self.zones.iter().map(|axes| from_fn(|axis| along(axes, axis))).collect();
+            for (_, cells) in patches {
+                let cut = |lines: &[Vec<Weights>; 3], n: usize| {
+                    Lines::new(
+                        &lines[n][(cells.lo[n] - hull.lo[n]) as usize..][..cells.extents()[n]],
+                    )
+                };
+                let met = (0..).zip(&lines).map(|(zone, all)| (zone, from_fn(|n| cut(all, n))));
+                let is_met = |(_, all): &(u32, [Lines; 3])| all.iter().all(|l| !l.used.is_empty());
+                meetings.push((cells.extents(), Vec::from_iter(met.filter(is_met))));
+            }
         }
+        let total = |count: fn(&Lines) -> usize| {
+            let all = meetings.iter().flat_map(|(_, met)| met);
+            all.map(|(_, all)| all.iter().map(count).product::<usize>()).sum()
+        };
+        let (mut sheet, mut columns) = (Sheet::default(), Columns::new(self, ranks));
+        sheet.make_room(items.count() as usize, 0);
+        let (most, mut next) = (total(|lines| lines.weights.len()), 0);
+        let (mut numbers, mut weights) = (pages::zeros(most), pages::zeros(most));
+        let sources = total(|lines| lines.used.len());
+        columns.table =
+            Table { addresses: pages::with_room(sources), keys: pages::with_room(sources) };
+        // The entries of a line of cells along its other two axes: a zone, a column and a weight.
+        let mut across = Vec::new();
+        for ([ni, nj, nk], met) in &meetings {
+            let firsts = Vec::from_iter(met.iter().map(|(zone, all)| columns.add_box(*zone, all)));
+            for (j, k) in (0..*nk).flat_map(|k| (0..*nj).map(move |j| (j, k))) {
+                across.clear();
+                for ((_, [x, y, z]), first) in met.iter().zip(&firsts) {
+                    let line = |j: u32, k: u32| {
+                        first + x.used.len() as u32 * (j + y.used.len() as u32 * k)
+                    };
+                    for &(k, c) in z.of(k) {
+                        across.extend(y.of(j).iter().map(|&(j, b)| (x, line(j, k), b * c)));
+                    }
+                }
+                for i in 0..*ni {
+                    let is_active = items.is_active(sheet.cover.len() as u32);
+                    for &(x, line, rest) in across.iter().filter(|_| is_active) {
+                        for &(i, a) in x.of(i) {
+                            (numbers[next], weights[next]) = (line + i, a * rest);
+                            next += 1;
+                        }
+                    }
+                    sheet.rows.ends.push(next as u32);
+                    sheet.cover.push(if is_active { 0.0 } else { EXEMPT });
+                }
+            }
+        }
+        numbers.truncate(next);
+        weights.truncate(next);
+        (sheet.rows.columns, sheet.rows.weights) = (numbers, weights);
         Sheet { sources: columns.table, ..sheet }
     }
 
@@ -191,6 +254,7 @@ impl Lattice {
         is_target: impl Fn(u32) -> bool,
     ) -> Sheet {
         let (mut sheet, mut columns) = (Sheet::default(), Columns::new(self, ranks));
+        sheet.make_room(positions.len(), positions.len() << self.dim());
         let mut last = 0;
         for (item, &at) in (0..).zip(positions) {
             if !is_target(item) {
@@ -268,6 +332,32 @@ impl<'a> Columns<'a> {
         Self { lattice, ranks, table, zones, firsts: firsts.collect(), pages, last_patch }
     }
 
+    /// Gives new columns to all the items that some lines read, with `i` fastest. Returns the first.
+    fn add_box(&mut self, zone: u32, [x, y, z]: &[Lines; 3]) -> u32 {
+        let ((first, items), column) = (self.zones[zone as usize], self.table.keys.len() as u32);
+        for (j, k) in z.used.iter().flat_map(|k| y.used.iter().map(move |j| (j, k))) {
+            let mut rest = &x.used[..];
+            while let Some(i) = rest.first() {
+                let index = [items.lo[0] + i, items.lo[1] + j, items.lo[2] + k];
+                let at @ Address { rank, item } = self.address(zone, index);
+                let key = first + offset(&items, index) as i64;
+                // Cells that follow each other within a patch do so on its rank too.
+                let end = match at.exists() {
+                    true => {
+                        self.lattice.floor_plan.patches()[self.last_patch].cells.hi[0] - items.lo[0]
+                    }
+                    false => *i,
+                };
+                let len =
+                    (*i..=end).zip(rest).take_while(|(due, used)| due == *used).count().max(1);
+                self.table.addresses.extend((item..).take(len).map(|item| Address { rank, item }));
+                self.table.keys.extend(key..key + len as i64);
+                rest = &rest[len..];
+            }
+        }
+        column
+    }
+
     /// Adds to the open row the products of the weights along the three axes, apart from zeros.
     #[inline]
     fn push_products(&mut self, sheet: &mut Sheet, zone: u32, [x, y, z]: [&[(i32, f64)]; 3]) {
@@ -300,6 +390,7 @@ impl<'a> Columns<'a> {
         }
     }
 
+    #[inline]
     fn address(&mut self, zone: u32, mut index: Index) -> Address {
         let Lattice { floor_plan, stagger, .. } = self.lattice;
         let last = floor_plan.patches().get(self.last_patch);

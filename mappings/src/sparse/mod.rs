@@ -6,12 +6,14 @@ mod bounds;
 mod halo;
 mod items;
 mod lattice;
+mod letter;
 mod nearby;
 mod post;
 mod recipe;
 mod register;
 mod replay;
 mod sheet;
+mod transpose;
 mod trim;
 
 use std::sync::Arc;

@@ -4,12 +4,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use seamline_blocks::{Rank, Threads};
+use seamline_blocks::{Rank, Threads, pages};
 use serde::{Deserialize, Serialize};
 
 use super::Party;
 use super::bounds::Bounds;
 use super::items::Position;
+use super::letter::{Letter, take};
 use super::post::Post;
 use super::sheet::{Address, Sheet, Table, check_size, span};
 use crate::error::PlanError;
@@ -21,15 +22,6 @@ struct Holding {
     rank: Rank,
     bounds: Bounds,
     count: usize,
-}
-
-/// Some of one rank's items, and the cells among them.
-#[derive(Default, Serialize, Deserialize)]
-struct Parcel {
-    keys: Vec<i64>,
-    items: Vec<u32>,
-    positions: Vec<Position>,
-    cells: Vec<[u32; 3]>,
 }
 
 /// A search among the items of one end of a link.
@@ -128,7 +120,7 @@ impl Search<'_> {
         }
         let all = holdings.iter().map(|holding| holding.bounds).fold(Bounds::EMPTY, Bounds::hull);
         let first = self.spacings * all.spacing(holdings.iter().map(|holding| holding.count).sum());
-        let mut pending: Vec<u32> = (0..queries.len() as u32).collect();
+        let mut pending = pages::collect(0..queries.len() as u32);
         // How far round itself each pending query needs items. It is empty at first.
         let mut needs = Vec::<f64>::new();
         loop {
@@ -153,7 +145,7 @@ impl Search<'_> {
             let asked = post.trade(asked).await;
             let parcels =
                 asked.into_iter().map(|(rank, boxes)| (rank, self.parcel(&positions, &boxes)));
-            let reach = match self.unpack(post.trade(parcels).await) {
+            let reach = match self.unpack(post.trade_letters(parcels).await) {
                 Some((cloud, sources)) => answer(&cloud, sources, &pending, &queries)?,
                 None => vec![f32::INFINITY; pending.len()],
             };
@@ -171,8 +163,8 @@ impl Search<'_> {
         }
     }
 
-    /// This rank's items in some boxes, and its cells that touch them.
-    fn parcel(&self, positions: &[Position], boxes: &[Bounds]) -> Parcel {
+    /// This rank's items in some boxes, and its cells that touch them: numbers, keys, positions, cells.
+    fn parcel(&self, positions: &[Position], boxes: &[Bounds]) -> Letter {
         let (party, hull) = (self.among, boxes.iter().copied().fold(Bounds::EMPTY, Bounds::hull));
         let mut last = 0;
         let mut is_asked = |bounds: Bounds| {
@@ -184,46 +176,65 @@ impl Search<'_> {
                         .inspect(|&n| last = n)
                         .is_some())
         };
-        let is_taken = |(item, &at)| u32::from(party.offers(item) && is_asked(Bounds::at(at)));
-        let mut numbers: Vec<u32> = (0..).zip(positions).map(is_taken).collect();
-        let cells =
-            party.items.points.iter().filter(|_| self.has_cells).flat_map(|points| points.cells());
-        let cells = cells.filter(|corners| {
-            corners.iter().all(|&item| party.items.is_active(item))
-                && is_asked(Bounds::of(corners.map(|item| positions[item as usize])))
-        });
-        let mut parcel = Parcel { cells: cells.copied().collect(), ..Parcel::default() };
-        parcel.cells.as_flattened().iter().for_each(|&item| numbers[item as usize] = 1);
-        for (item, number) in (0..).zip(&mut numbers).filter(|(_, number)| **number == 1) {
-            *number = parcel.items.len() as u32;
-            parcel.items.push(item);
+        let mut numbers = pages::zeros::<u32>(positions.len());
+        for (item, (number, &at)) in (0..).zip(numbers.iter_mut().zip(positions)) {
+            *number = u32::from(party.offers(item) && is_asked(Bounds::at(at)));
         }
-        parcel.cells.as_flattened_mut().iter_mut().for_each(|item| *item = numbers[*item as usize]);
-        parcel.keys = pick(&party.items.keys(), &parcel.items).into();
-        parcel.positions = pick(positions, &parcel.items).into();
-        parcel
+        let cells = party.items.points.as_ref().filter(|_| self.has_cells);
+        let cells = cells.map_or(&[][..], |points| points.cells());
+        let mut taken = pages::zeros::<bool>(cells.len());
+        for (taken, &[a, b, c]) in taken.iter_mut().zip(cells) {
+            let corner = |item: u32| Bounds::at(positions[item as usize]);
+            *taken = [a, b, c].iter().all(|&item| party.items.is_active(item))
+                && (numbers[a as usize] == 1
+                    || is_asked(corner(a).hull(corner(b)).hull(corner(c))));
+        }
+        let cells = cells.iter().zip(&taken).filter(|(_, taken)| **taken).map(|(cell, _)| cell);
+        cells.clone().flatten().for_each(|&item| numbers[item as usize] = 1);
+        let mut items = pages::with_room(positions.len());
+        for (item, number) in (0..).zip(&mut numbers).filter(|(_, number)| **number == 1) {
+            *number = items.len() as u32;
+            items.push(item);
+        }
+        let (keys, number) = (party.items.keys(), |item: u32| numbers[item as usize]);
+        Letter::new(36 * items.len() + 12 * cells.clone().count())
+            .with(items.iter().copied())
+            .with(items.iter().map(|&item: &u32| keys[item as usize]))
+            .with(items.iter().map(|&item| positions[item as usize]))
+            .with(cells.map(|&[a, b, c]| [number(a), number(b), number(c)]))
     }
 
     /// The items that came, in the order of their keys, each from the first rank that has it.
-    fn unpack(&self, mut parcels: BTreeMap<Rank, Parcel>) -> Option<(Cloud, Table)> {
-        let (mut sources, mut positions, mut cells) = (Table::default(), Vec::new(), Vec::new());
-        for (&rank, parcel) in
-            self.among.ranks.iter().filter_map(|rank| Some((rank, parcels.remove(rank)?)))
-        {
+    fn unpack(&self, letters: BTreeMap<Rank, Vec<u8>>) -> Option<(Cloud, Table)> {
+        let read = |&rank: &Rank| {
+            let rest = &mut &letters.get(&rank)?[..];
+            Some((
+                rank,
+                take::<u32>(rest),
+                take::<i64>(rest),
+                take::<Position>(rest),
+                take::<[u32; 3]>(rest),
+            ))
+        };
+        let parcels: Vec<_> = self.among.ranks.iter().filter_map(read).collect();
+        let count = parcels.iter().map(|parcel| parcel.1.len()).sum();
+        let mut sources =
+            Table { addresses: pages::with_room(count), keys: pages::with_room(count) };
+        let mut positions = pages::with_room(count);
+        let mut cells = pages::with_room(parcels.iter().map(|parcel| parcel.4.len()).sum());
+        for (rank, items, keys, places, corners) in parcels {
             let first = positions.len() as u32;
-            sources.addresses.extend(parcel.items.into_iter().map(|item| Address { rank, item }));
-            if first == 0 {
-                (sources.keys, positions, cells) = (parcel.keys, parcel.positions, parcel.cells);
-                continue;
-            }
-            sources.keys.extend(parcel.keys);
-            positions.extend(parcel.positions);
-            cells.extend(parcel.cells.into_iter().map(|corners| corners.map(|n| first + n)));
+            sources.addresses.extend(items.map(|item| Address { rank, item }));
+            sources.keys.extend(keys);
+            positions.extend(places);
+            cells.extend(corners.map(|[a, b, c]| [first + a, first + b, first + c]));
         }
+        drop(letters);
         if !sources.keys.is_sorted_by(|a, b| a < b) {
             let mut order: Vec<_> =
                 std::mem::take(&mut sources.keys).into_iter().zip(0u32..).collect();
-            order.sort_unstable();
+            // Each rank's keys often ascend already, and this sort merges such runs.
+            order.sort();
             let (addresses, given) =
                 (std::mem::take(&mut sources.addresses), std::mem::take(&mut positions));
             let mut numbers = vec![0; order.len()];
@@ -236,8 +247,10 @@ impl Search<'_> {
             cells.as_flattened_mut().iter_mut().for_each(|n| *n = numbers[*n as usize]);
         }
         for corners in &mut cells {
-            corners.sort_unstable();
-            corners[1] = corners[1 + usize::from(corners[0] == corners[1])];
+            let [a, b, c] = *corners;
+            let (low, high) = (a.min(b).min(c), a.max(b).max(c));
+            let middle = a ^ b ^ c ^ low ^ high;
+            *corners = [low, if middle == low { high } else { middle }, high];
         }
         (!positions.is_empty()).then(|| (Cloud::new(positions, cells, self.threads), sources))
     }

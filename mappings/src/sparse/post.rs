@@ -11,6 +11,7 @@ use seamline_blocks::Rank;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::letter::Letter;
 use crate::error::PlanError;
 use crate::plan::Plan;
 
@@ -86,9 +87,19 @@ impl Post {
         &self,
         outbox: impl IntoIterator<Item = (Rank, T)>,
     ) -> BTreeMap<Rank, T> {
-        let letters = outbox.into_iter().map(|(to, value)| (to, encode(&value))).collect();
-        let Round::Mail(inbox) = self.round(Round::Mail(letters)).await else { unreachable!() };
+        let letters = outbox.into_iter().map(|(to, value)| (to, Letter(encode(&value))));
+        let inbox = self.trade_letters(letters).await;
         inbox.into_iter().map(|(from, bytes)| (from, decode(bytes))).collect()
+    }
+
+    /// As [`Post::trade`], for long arrays.
+    pub async fn trade_letters(
+        &self,
+        outbox: impl IntoIterator<Item = (Rank, Letter)>,
+    ) -> BTreeMap<Rank, Vec<u8>> {
+        let letters = outbox.into_iter().map(|(to, letter)| (to, letter.0)).collect();
+        let Round::Mail(inbox) = self.round(Round::Mail(letters)).await else { unreachable!() };
+        inbox
     }
 
     /// As [`Post::trade`], for single values. Those that came are in order of sender.

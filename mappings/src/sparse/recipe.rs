@@ -1,12 +1,13 @@
 //! Which steps make the rows of each map, for each kind of field.
 
-use seamline_blocks::{Amount, Stagger, Threads};
+use seamline_blocks::{Amount, Stagger, Threads, pages};
 
 use super::balance::{ask, balance, share_out};
 use super::lattice::Lattice;
 use super::post::Post;
 use super::register::{Origin, Register, Term, rows};
-use super::sheet::{Address, EXEMPT, Sheet, span};
+use super::sheet::{EXEMPT, Sheet, span};
+use super::transpose::transpose;
 use super::{Party, Request, Rule, halo, nearby, trim};
 use crate::error::PlanError;
 use crate::plan::Plan;
@@ -110,8 +111,7 @@ impl Recipe<'_> {
         if self.from.header.mask.is_none() {
             return sheet.sources.addresses.iter().map(|at| at.exists()).collect();
         }
-        let active =
-            ask(self.post, self.from, sheet, |item| self.from.items.is_active(item).into());
+        let active = ask(self.post, sheet, |item| self.from.items.is_active(item).into());
         active.await.into_iter().map(|active| active == 1.0).collect()
     }
 
@@ -124,8 +124,8 @@ impl Recipe<'_> {
         let lattice = if method == Method::Linear { self.lattice().await } else { None };
         let Some(lattice) = lattice else {
             let mut sheet = Sheet::exempt(self.to.items.count());
-            let targets: Vec<_> =
-                (0..self.to.items.count()).filter(|&item| is_target(item)).collect();
+            let targets =
+                pages::collect((0..self.to.items.count()).filter(|&item| is_target(item)));
             return self.nearby(method, &mut sheet, &targets, false).await.map(|()| sheet);
         };
         let mut sheet = lattice.interpolate(&self.from.ranks, &self.to.positions()?, is_target);
@@ -165,21 +165,8 @@ impl Recipe<'_> {
             let left = sheet.uncovered();
             back.nearby(Method::Nearest, &mut sheet, &left, true).await?;
         }
-        let (keys, rank, lost) = (self.from.items.keys(), self.from.rank, sheet.uncovered());
-        let terms =
-            sheet.entries().filter(|&(.., weight)| weight != 0.0).map(|(item, column, weight)| {
-                let term = Term {
-                    target: sheet.sources.keys[column],
-                    source: keys[item],
-                    weight,
-                    cover: 1.0,
-                };
-                (term, Address { rank, item: item as u32 })
-            });
-        let terms = terms.collect();
-        drop(sheet);
-        let (terms, _) = Register::open(self.post, self.to).await.deliver(self.post, terms).await;
-        Ok((rows(self.ends(), terms, Origin::Weights)?, lost))
+        let lost = sheet.uncovered();
+        Ok((transpose(self.post, self.ends(), sheet).await?, lost))
     }
 
     /// Rows that hand each source's amount to the targets round it.
@@ -199,8 +186,7 @@ impl Recipe<'_> {
     async fn keep_integral(&self) -> Result<Sheet, PlanError> {
         let method = Method::Linear;
         let (own, targets) = (self.from.areas()?, self.to.areas()?);
-        let areas =
-            async |sheet: &Sheet| ask(self.post, self.from, sheet, |item| own[item as usize]).await;
+        let areas = async |sheet: &Sheet| ask(self.post, sheet, |item| own[item as usize]).await;
         let mut sheet = self.interpolate(method, |item| self.to.items.is_active(item)).await?;
         let sources = areas(&sheet).await;
         sheet.reweigh(|item, column, weight| weight * targets[item] / sources[column]);
@@ -270,7 +256,7 @@ impl Recipe<'_> {
             let [own, targets] =
                 self.ends().map(|party| party.items.measures().expect("a lattice has them"));
             let (sources, cover) =
-                (ask(post, from, &sheet, |item| own[item as usize]).await, sheet.cover.clone());
+                (ask(post, &sheet, |item| own[item as usize]).await, sheet.cover.clone());
             sheet.reweigh(|item, column, weight| {
                 weight * cover[item] * targets[item] / sources[column]
             });
@@ -285,7 +271,7 @@ impl Recipe<'_> {
             return self.check_lost(&share_out(self.post, self.ends(), sheet).await).await;
         }
         let (own, targets, cover) = (self.from.areas()?, self.to.areas()?, sheet.cover.clone());
-        let sources = ask(self.post, self.from, sheet, |item| own[item as usize]).await;
+        let sources = ask(self.post, sheet, |item| own[item as usize]).await;
         sheet
             .reweigh(|item, column, share| share * sources[column] / (targets[item] * cover[item]));
         Ok(())

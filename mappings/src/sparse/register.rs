@@ -1,11 +1,14 @@
 //! Rows that name their items by key, and may start out on any rank. They find their items through
 //! a register that is spread over the ranks of each block, so that no rank sees more than its share.
 
-use seamline_blocks::Rank;
+use std::collections::BTreeMap;
+
+use seamline_blocks::{Rank, pages};
 use serde::{Deserialize, Serialize};
 
 use super::Party;
-use super::post::Post;
+use super::letter::{Letter, take};
+use super::post::{Post, by_rank};
 use super::sheet::{Address, EXEMPT, Sheet};
 use crate::directory::keeper;
 use crate::error::PlanError;
@@ -27,7 +30,7 @@ pub struct Term {
 pub(super) type Placed = (Term, Address);
 
 /// One copy of an item.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Listing {
     key: i64,
     /// The copy with the least is the owner.
@@ -46,14 +49,24 @@ impl<'a> Register<'a> {
     pub async fn open(post: &Post, party: &'a Party) -> Self {
         let (items, rank, keys) = (&party.items, party.rank, party.items.keys());
         let seniority = party.ranks.iter().position(|&member| member == rank).unwrap_or(0) as u32;
-        let listings = (0..).zip(&*keys).map(|(item, &key)| {
-            let (standing, address) = ((items.is_copy(item), seniority), Address { rank, item });
-            (
-                keeper(&party.ranks, key),
-                Listing { key, standing, address, is_active: items.is_active(item) },
-            )
-        });
-        let mut listings = post.deal(listings).await;
+        let numbered = (0..).zip(&*keys).map(|(item, &key)| (keeper(&party.ranks, key), item));
+        let write = |(keeper, mine): (Rank, Vec<u32>)| {
+            let flags = |&item: &u32| [items.is_copy(item), items.is_active(item)].map(u8::from);
+            let letter = Letter::new(14 * mine.len()).with(mine.iter().map(|&n| keys[n as usize]));
+            (keeper, letter.with(mine.iter().map(flags)).with(mine).with([seniority]))
+        };
+        let mut listings = Vec::new();
+        for (rank, letter) in post.trade_letters(by_rank(numbered).into_iter().map(write)).await {
+            let rest = &mut &letter[..];
+            let listed = take(rest).zip(take::<[u8; 2]>(rest)).zip(take(rest));
+            let seniority = take(rest).next().expect("it was written");
+            listings.extend(listed.map(|((key, [is_copy, is_active]), item)| Listing {
+                key,
+                standing: (is_copy == 1, seniority),
+                address: Address { rank, item },
+                is_active: is_active == 1,
+            }));
+        }
         listings.sort_unstable();
         Self { party, listings }
     }
@@ -77,6 +90,37 @@ impl<'a> Register<'a> {
             copies[item as usize] = true;
         }
         copies
+    }
+
+    /// The active copies of some items, and where those of each start and the last end.
+    pub async fn locate(&self, post: &Post, keys: &[i64]) -> (Vec<u32>, Vec<Address>) {
+        let asked = by_rank(keys.iter().map(|&key| (self.keeper(key), key))).into_iter();
+        let asked = asked.map(|(rank, keys)| (rank, Letter::new(8 * keys.len()).with(keys)));
+        let reply = |(rank, letter): (Rank, Vec<u8>)| {
+            let (mut counts, mut found) = (Vec::<u32>::new(), Vec::new());
+            for key in take(&mut &letter[..]) {
+                let (before, active) =
+                    (found.len(), self.copies(key).filter(|copy| copy.is_active));
+                found.extend(active.map(|copy| [copy.address.rank.0, copy.address.item]));
+                counts.push((found.len() - before) as u32);
+            }
+            (rank, Letter::new(4 * counts.len() + 8 * found.len()).with(counts).with(found))
+        };
+        let replies =
+            post.trade_letters(post.trade_letters(asked).await.into_iter().map(reply)).await;
+        let read = replies.iter().map(|(&rank, letter)| {
+            let rest = &mut &letter[..];
+            (rank, (take::<u32>(rest), take::<[u32; 2]>(rest)))
+        });
+        let mut replies: BTreeMap<_, _> = read.collect();
+        let (mut starts, mut copies) = (vec![0], pages::with_room(keys.len()));
+        for &key in keys {
+            let (counts, found) = replies.get_mut(&self.keeper(key)).expect("it was asked");
+            let found = found.take(counts.next().expect("each has an answer") as usize);
+            copies.extend(found.map(|[rank, item]| Address { rank: Rank(rank), item }));
+            starts.push(copies.len() as u32);
+        }
+        (starts, copies)
     }
 
     /// Finds the sources of terms. Where copies add up, a term becomes one for each.
@@ -125,7 +169,7 @@ pub enum Origin {
     Ids,
     /// The solver's rows. Ranks may repeat each other, and an item without a row is no target.
     Solver,
-    /// A file, or the transpose of a map.
+    /// A file.
     Weights,
 }
 

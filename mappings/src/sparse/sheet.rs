@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use seamline_blocks::Rank;
+use seamline_blocks::{Rank, pages};
 use serde::{Deserialize, Serialize};
 
 use crate::error::PlanError;
@@ -37,6 +37,7 @@ pub(super) struct Table {
 
 impl Table {
     /// Lists a source, and gives its column.
+    #[inline]
     pub fn add(&mut self, address: Address, key: i64) -> u32 {
         self.addresses.push(address);
         self.keys.push(key);
@@ -67,8 +68,19 @@ pub(super) fn check_size(entries: usize) -> Result<(), PlanError> {
 impl Sheet {
     /// Empty rows for items that are no targets.
     pub fn exempt(items: u32) -> Self {
-        let rows = Rows { ends: vec![0; items as usize], ..Rows::default() };
-        Self { rows, sources: Table::default(), cover: vec![EXEMPT; items as usize] }
+        let rows = Rows { ends: pages::zeros(items as usize), ..Rows::default() };
+        Self {
+            rows,
+            sources: Table::default(),
+            cover: pages::collect(std::iter::repeat_n(EXEMPT, items as usize)),
+        }
+    }
+
+    /// Starts the rows anew, with room for so many of them and of their entries.
+    pub fn make_room(&mut self, rows: usize, entries: usize) {
+        let (columns, weights) = (pages::with_room(entries), pages::with_room(entries));
+        self.rows = Rows { ends: pages::with_room(rows), columns, weights };
+        self.cover = pages::with_room(rows);
     }
 
     #[inline]
@@ -166,6 +178,7 @@ impl Sheet {
     pub fn merge(&mut self, other: Self) {
         let theirs = self.adopt(other.rows, other.sources);
         let (mine, covers) = (std::mem::take(&mut self.rows), std::mem::take(&mut self.cover));
+        self.make_room(covers.len(), mine.columns.len() + theirs.columns.len());
         for (row, (a, b)) in covers.into_iter().zip(other.cover).enumerate() {
             for (rows, _) in
                 [(&mine, a), (&theirs, b)].into_iter().filter(|(_, cover)| *cover > 0.0)
