@@ -11,6 +11,7 @@ use crate::runner::job;
 use crate::timing::{median, report, timed};
 
 pub const SHAPES: [[usize; 2]; 2] = [[720, 360], [1000, 500]];
+const COPIES: usize = 21;
 
 /// How many pairs of cells overlap.
 fn weights() -> usize {
@@ -21,7 +22,7 @@ fn weights() -> usize {
     along(0) * along(1)
 }
 
-/// The times of a copy of the weights, and of the set-up.
+/// The times of a copy of the weights with their indices, and of the set-up.
 pub fn measure() -> Result<(f64, f64)> {
     let case = "run = { end = 1, window = 1 }
         blocks.a = { command = [BENCH, '--overlap'], threads = 1 }
@@ -29,9 +30,11 @@ pub fn measure() -> Result<(f64, f64)> {
         links = [{ from = 'a.u', to = 'b.u', map = 'overlap' }]";
     let setups = (0..5).map(|_| job(case, "").map(|results| results["a"].max(results["b"])));
     let setup = median(setups.collect::<Result<_>>()?);
-    let (from, mut to) = (vec![0.5; weights()], vec![1.0; weights()]);
-    let copy = |_| timed(|| black_box(&mut to).copy_from_slice(black_box(&from))).0;
-    Ok((median((0..21).map(copy).collect()), setup))
+    // The copies take turns through so much memory that none is found in the cache.
+    let bytes = (size_of::<f64>() + size_of::<u32>()) * weights();
+    let (from, mut to) = (vec![1u8; COPIES * bytes], vec![2u8; COPIES * bytes]);
+    let copy = |(to, from): (&mut [u8], &[u8])| timed(|| black_box(to).copy_from_slice(from)).0;
+    Ok((median(to.chunks_mut(bytes).zip(from.chunks(bytes)).map(copy).collect()), setup))
 }
 
 pub fn solve() -> Result<()> {

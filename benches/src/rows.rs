@@ -198,7 +198,7 @@ fn c10() -> Result<()> {
     let ((copy, ours), [[a, b], [c, d]]) = (overlap::measure()?, overlap::SHAPES);
     let (copies, [copy, ours]) = (ours / copy, [copy, ours].map(pretty));
     println!(
-        "| C10 | set-up of overlap, {a} x {b} to {c} x {d} | a copy of the weights | {copy} | {ours} | {copies:.1} copies | 20 copies{} |",
+        "| C10 | set-up of overlap, {a} x {b} to {c} x {d} | a copy of weights and indices | {copy} | {ours} | {copies:.1} copies | 20 copies{} |",
         if copies < 20.0 { "" } else { ", missed" }
     );
     Ok(())
