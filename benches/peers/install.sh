@@ -51,6 +51,7 @@ for name; do
     precice)
         fetch precice 3.3.1 '*'
         build precice -lprecice
+        build precice-iterated -lprecice
         build precice-surfaces -lprecice
         "$prefix/bin/python" -m pip show --quiet pyprecice 2>/dev/null ||
             PATH=$prefix/bin:$PATH PKG_CONFIG_PATH=$prefix/lib/pkgconfig \

@@ -6,6 +6,7 @@ mod exchange;
 mod ghosts;
 mod gpu;
 mod hub;
+mod iterated;
 mod launch;
 mod loops;
 mod overlap;
@@ -25,6 +26,7 @@ fn main() -> Result<()> {
         Some("--exchange") => exchange::solve(),
         Some("--ghosts") => ghosts::solve(),
         Some("--gpu") => gpu::solve(&arguments[1]),
+        Some("--iterated") => iterated::solve(),
         Some("--loops") => loops::solve(),
         Some("--overlap") => overlap::solve(),
         Some("--planning") => planning::solve(),

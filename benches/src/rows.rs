@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::exchange::Workload;
 use crate::runner::{amrex, beside, source};
 use crate::timing::pretty;
-use crate::{ghosts, gpu, hub, launch, loops, overlap, planning, points, surfaces};
+use crate::{ghosts, gpu, hub, iterated, launch, loops, overlap, planning, points, surfaces};
 
 const CUBES: [usize; 4] = [16, 64, 128, 256];
 const TURNED: [([usize; 3], [&str; 3]); 2] =
@@ -18,7 +18,7 @@ type Section = fn() -> Result<()>;
 
 /// Prints the sections that `chosen` names, or all.
 pub fn print(chosen: &[String]) -> Result<()> {
-    let sections: [(&str, Section); 19] = [
+    let sections: [(&str, Section); 20] = [
         ("C1", c1),
         ("C2", c2),
         ("C3", c3),
@@ -37,6 +37,7 @@ pub fn print(chosen: &[String]) -> Result<()> {
         ("languages", languages),
         ("replan", surfaces::replan),
         ("mapped", surfaces::mapped),
+        ("iterated", iterated::rows),
         ("GPU", gpu::rows),
     ];
     let known = sections.map(|(name, _)| name);

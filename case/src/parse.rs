@@ -60,7 +60,7 @@ fn retell(error: &toml::de::Error, source: &Source) -> CaseError {
     match key {
         Some("command") => error.help(r#"list the words: command = ["./solver", "--fast"]"#),
         Some("map") => error.help(
-            r#"a map is "same", "abutting", { index = { from = ..., to = ... } } or { custom = "name" }"#,
+            r#"a map is a word such as "id" or "linear", { index = { from = ..., to = ... } }, { custom = "name" }, { weights = "w.nc" } or { weights = { file = "w.nc", from_base = 0, to_base = 0 } }"#,
         ),
         Some("transfer") => error.help(r#"a transfer is "copy", "add" or { custom = "name" }"#),
         _ if source.text.get(span).is_some_and(|text| text == "[links]") => {

@@ -135,7 +135,7 @@ pub(crate) struct Iterate {
     pub relaxation: Option<At<f64>>,
     /// The number of earlier windows whose iterations "iqn-ils" goes on using.
     pub reuse: Option<At<Whole>>,
-    /// "iqn-ils" drops an iteration of which less than this share is new.
+    /// For "iqn-ils", an iteration fades from the fit when less than this share of it is new.
     pub filter: Option<At<f64>>,
     /// The highest order of extrapolation from earlier windows to a first guess, or 0 for none.
     pub predictor: Option<At<Whole>>,

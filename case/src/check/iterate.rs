@@ -1,7 +1,7 @@
 //! Checks on the `[[iterate]]` entries, and on the links that lie within or leave their groups.
 //! Each link within a group gets its tolerance here.
 
-use seamline_mappings::acceleration::{Method, Settings};
+use seamline_mappings::acceleration::{HIGHEST_ORDER, Method, Settings};
 
 use crate::error::{CaseError, suggest};
 use crate::limits;
@@ -179,7 +179,12 @@ impl Group<'_> {
             reuse: super::count(reuse.as_ref(), "reuse", 0..=limits::ITERATIONS, self.source)?,
             filter: self
                 .number(filter, "`filter` is above 0 and below 1", |x| x > 0.0 && x < 1.0)?,
-            predictor: super::count(predictor.as_ref(), "predictor", 0..=8, self.source)?,
+            predictor: super::count(
+                predictor.as_ref(),
+                "predictor",
+                0..=HIGHEST_ORDER,
+                self.source,
+            )?,
         })
     }
 }
