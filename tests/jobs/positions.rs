@@ -15,8 +15,8 @@ fn unit_grid(block: &Block, shape: [usize; 2]) -> Result<seamline::Grid> {
     block.grid(shape).bounds([0.0; 2], [1.0; 2]).max_patch(7).build()
 }
 
-#[test]
-fn maps_by_position_give_exact_answers_and_the_same_bits_on_any_ranks() {
+/// Runs the solver of a case with every kind of map, or in the test gives that case.
+fn all_maps() -> String {
     solver(|block| {
         let sources = square(23, 1);
         if block.name() == "a" {
@@ -86,7 +86,21 @@ fn maps_by_position_give_exact_answers_and_the_same_bits_on_any_ranks() {
         "nodes product map = 'linear'",
         "ids ids map = 'nearest'",
     ]);
-    let case = case(1, &["a", "b"], &links);
+    case(1, &["a", "b"], &links)
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_gpu_gives_the_same_bits_as_the_cpu() {
+    let case = all_maps();
+    let [cpu, rest @ ..] =
+        ["", "a,b", "b"].map(|blocks| job(&case, &[2, 1]).env("TEST_DEVICE", blocks).succeeds());
+    assert!(rest.iter().all(|other| digests(other) == digests(&cpu)));
+}
+
+#[test]
+fn maps_by_position_give_exact_answers_and_the_same_bits_on_any_ranks() {
+    let case = all_maps();
     let runs = [([1, 1], ""), ([2, 4], ""), ([4, 3], "mpi")];
     let [first, rest @ ..] =
         runs.map(|(ranks, route)| job(&case, &ranks).env("SEAMLINE_ROUTE", route).succeeds());

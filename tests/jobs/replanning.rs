@@ -86,3 +86,36 @@ fn a_link_follows_a_mask_that_changes() {
     ]);
     on_both_routes(&case(8, &["a", "b"], &links), [2, 2], [3, 1]);
 }
+
+/// The point of `b` sits at the value that it last got, and `a` has 3 - 2x along a line, so the two
+/// agree where x = 3 - 2x + t. A second point is masked in even windows.
+#[test]
+fn a_mesh_can_move_and_change_its_mask_within_an_iteration() {
+    solver(|block| {
+        let is_line = block.name() == "a";
+        let grid = match is_line {
+            true => block.grid([40]).bounds([-20.0], [20.0]).max_patch(8).build()?,
+            false => block.points([0, 1]).coords([[0.0; 3]; 2]).build()?,
+        };
+        let active = block.field("active", &grid).no_rollback().allocate::<u8>()?;
+        let u = block.field("u", &grid).mask("active").allocate::<f64>()?;
+        fill(&active, |_| 1.0)?;
+        block.repeatable()?;
+        for step in block.steps(None) {
+            let window = step?.window;
+            if is_line {
+                fill(&u, |[x, ..]| 3.0 - 2.0 * x + window as f64)?;
+                continue;
+            }
+            let mut x = 0.0;
+            visit(&u, |held, _, id| x += if id == 0 { *held } else { 0.0 })?;
+            visit(&active, |held, _, id| *held = (id == 0 || window % 2 == 1).into())?;
+            block.move_to(&grid, [[x, 0.0, 0.0]; 2])?;
+            block.replan("probe")?;
+        }
+        compare(&u, 1e-8, |[x, ..]| if is_line { 8.0 - 2.0 * x } else { 8.0 / 3.0 })
+    });
+    let link = links(&["u u name = 'probe', map = 'linear'"]);
+    let case = case(5, &["a", "b"], &link) + "[[iterate]]\nblocks = ['a', 'b']\ntolerance = 1e-10";
+    on_both_routes(&case, [2, 1], [1, 2]);
+}

@@ -177,3 +177,28 @@ fn a_recording_keeps_one_length() {
     let tape = format!("alone.recording={:?}", recorded.output().with_file_name("tape"));
     is_refused(integrators(1, &[1, 1], FRESH).set("alone.block=b").set(&tape), "from a recording");
 }
+
+#[test]
+fn a_mean_over_several_windows_spans_a_change_of_their_length() {
+    solver(|block| {
+        let q = block.global("q").flux().allocate::<f64>()?;
+        for step in block.steps(0.05) {
+            let step = step?;
+            if block.name() == "a" {
+                q.set(step.t + 0.5 * step.dt)?;
+            }
+        }
+        // The only exchange comes after one window of 0.1 and two of 0.45.
+        assert!(block.name() == "a" || (q.get()? - 0.5).abs() < 1e-15);
+        Ok(())
+    });
+    let link = "{ from = 'a.q', to = 'b.q', every = 3 }";
+    let live = integrators(1, &[1, 1], link).options(&["--paused"]).start();
+    block_on(async {
+        let mut client = live.client().await;
+        send(&mut client, json!({ "then": { "step": { "windows": 1 } } })).await.unwrap();
+        send(&mut client, set_window(0.45)).await.unwrap();
+        send(&mut client, json!({ "then": { "resume": {} } })).await.unwrap();
+    });
+    live.succeeds();
+}

@@ -8,7 +8,7 @@ use seamline_blocks::{AnyField, DataType, Header};
 use seamline_case::{Link, LinkId, Schedule, Timing};
 use seamline_mappings::{Action, Footprint, Writes};
 
-use super::census::Checked;
+use super::checked::Checked;
 use super::inlet::Inlet;
 use super::manual::Manual;
 use super::outlet::{Outlet, array, source_port};

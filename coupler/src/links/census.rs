@@ -4,13 +4,14 @@
 use std::collections::BTreeMap;
 
 use seamline_blocks::{Centring, DataType, Header};
-use seamline_case::{BlockId, Case, End, Link, Map, Span, Time, Timing, Transfer};
-use seamline_mappings::{Action, IndexMap, PlanError, Writes, conversion};
+use seamline_case::{BlockId, Case, End, Link, Map, Time, Timing, Transfer};
+use seamline_mappings::{Action, PlanError, Writes, conversion};
 use serde::{Deserialize, Serialize};
 
+use super::checked::{Checked, link_error};
 use super::lowering::{Lowering, lowering};
 use super::stand_in::StandIn;
-use crate::error::{Error, Result, suggest};
+use crate::error::{Result, suggest};
 use crate::net::{Net, Scope};
 use crate::registry::Registry;
 
@@ -24,76 +25,6 @@ struct Declared {
     /// Its custom maps, and whether each has weights.
     maps: BTreeMap<String, bool>,
     transfers: BTreeMap<String, Option<(DataType, DataType)>>,
-}
-
-/// A link of this block whose ends exist and match.
-pub(super) struct Checked {
-    pub id: usize,
-    pub link: Link,
-    /// The header and the grid number of the source, and of the target.
-    pub from: (Header, usize),
-    pub to: (Header, usize),
-    /// The block that registered its custom map.
-    pub mapper: Option<BlockId>,
-    pub lowering: Lowering,
-    /// Whether each end lies on points.
-    pub on_points: [bool; 2],
-    /// The type of the source's `fraction` field.
-    pub fraction: Option<DataType>,
-    pub writes: Writes,
-    pub averages: bool,
-    pub action: Action,
-    /// Whether a constant stands in for the source. It goes straight to the target's items.
-    pub is_constant: bool,
-}
-
-impl Checked {
-    /// Whether `replan` can name it, so that its two blocks ask each other at each exchange.
-    pub fn is_movable(&self) -> bool {
-        self.link.name.is_some() && self.lowering != Lowering::Pieces
-    }
-
-    /// Whether its target follows the receiver's steps through each window.
-    pub fn is_linear(&self) -> bool {
-        let Link { timing, tolerance, every, transfer, time, .. } = &self.link;
-        let knows_the_end = (*timing == Timing::Fresh || tolerance.is_some()) && *every == 1;
-        let is_state = self.to.0.data_type.is_float() && !self.from.0.flux && !self.to.0.flux;
-        let by_default =
-            knows_the_end && is_state && matches!(transfer, Transfer::Copy | Transfer::Add);
-        time.map_or(by_default, |time| time == Time::Linear)
-    }
-
-    /// The map, if its ends differ in resolution.
-    pub fn resampling(&self) -> Option<IndexMap> {
-        match self.link.map {
-            Map::Index(map) if map.resamples() && !self.is_constant => Some(map),
-            _ => None,
-        }
-    }
-
-    /// The name of the custom transfer that values go through.
-    pub fn custom(&self) -> Option<&String> {
-        match &self.link.transfer {
-            Transfer::Custom(name) if !self.is_constant => Some(name),
-            _ => None,
-        }
-    }
-
-    /// The type and shape of values as the mover leaves them. A custom transfer gets the source's.
-    pub fn arriving(&self) -> &Header {
-        if self.custom().is_some() { &self.from.0 } else { &self.to.0 }
-    }
-}
-
-/// An error about a link, shown at `span`.
-pub(super) fn link_error(
-    case: &Case,
-    link: &Link,
-    what: &str,
-    span: &Span,
-    cause: PlanError,
-) -> Error {
-    case.error(format!("link {} {what}", link.number), span, cause.problem).help(cause.help).into()
 }
 
 /// Checks the links of this block, together with every rank of the job.

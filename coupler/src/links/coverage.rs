@@ -7,7 +7,7 @@ use seamline_case::{LinkId, Map, Outside};
 use seamline_mappings::{Footprint, Intake, PlanError, Writes};
 
 use super::Ends;
-use super::census::{Checked, link_error};
+use super::checked::{Checked, link_error};
 use super::lowering::Lowering;
 use super::outlet::array;
 use super::wiring::Plans;

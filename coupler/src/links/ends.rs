@@ -6,7 +6,7 @@ use seamline_blocks::Loan;
 use seamline_case::{LinkId, Time};
 use seamline_mappings::Plan;
 
-use super::census::Checked;
+use super::checked::Checked;
 use super::coverage;
 use super::history::History;
 use super::inlet::{Inlet, Treatment};

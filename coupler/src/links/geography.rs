@@ -8,7 +8,7 @@ use seamline_blocks::{FloorPlan, Rank};
 use seamline_case::{BlockId, Map};
 use seamline_mappings::{Atlas, Seam, Skin, find_seams};
 
-use super::census::{Checked, link_error};
+use super::checked::{Checked, link_error};
 use crate::error::Result;
 use crate::net::{Net, Scope};
 use crate::registry::Registry;

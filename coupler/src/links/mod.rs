@@ -2,6 +2,7 @@
 
 mod assembly;
 mod census;
+mod checked;
 mod coverage;
 mod delivery;
 mod ends;
@@ -34,7 +35,7 @@ pub(crate) use outlet::source_port;
 use seamline_case::LinkId;
 pub(crate) use wiring::plan;
 
-use self::census::Checked;
+use self::checked::Checked;
 use self::ends::Ends;
 use self::iteration::Iteration;
 use self::manual::Manual;

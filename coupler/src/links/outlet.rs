@@ -6,7 +6,7 @@ use std::sync::Arc;
 use seamline_blocks::{AnyField, DataType, Intent, Storage};
 use seamline_mappings::{Action, Affine, Batches, Move, Piece, Program, Slot};
 
-use super::census::Checked;
+use super::checked::Checked;
 use super::snapshot::Snapshot;
 use crate::error::Result;
 use crate::mover::Port;

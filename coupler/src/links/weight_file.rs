@@ -9,7 +9,7 @@ use seamline_blocks::AnyField;
 use seamline_mappings::PlanError;
 use seamline_mappings::sparse::{Items, Request, Term};
 
-use super::census::Checked;
+use super::checked::Checked;
 use crate::net::Net;
 use crate::registry::Registry;
 

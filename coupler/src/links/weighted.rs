@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use seamline_blocks::{AnyField, Element, Header, with_type};
-use seamline_case::{BlockId, End, Map, Outside};
+use seamline_case::{End, Map, Outside};
 use seamline_mappings::sparse::{Items, Origin, Party, Progress, Request, Round, Rule};
 use seamline_mappings::{Intake, PlanError};
 
-use super::census::{Checked, link_error};
+use super::checked::{Checked, link_error};
 use super::lowering::Lowering;
 use super::weight_file;
 use super::wiring::Plans;
@@ -21,10 +21,6 @@ use crate::registry::Registry;
 pub(super) type Unmasked = BTreeMap<usize, Arc<Intake>>;
 
 impl Checked {
-    pub fn blocks(&self) -> [BlockId; 2] {
-        [self.link.from.block, self.link.to.block]
-    }
-
     /// Whether two links have the same rows.
     fn is_planned_as(&self, other: &Self) -> bool {
         let key = |checked: &'_ Self| {

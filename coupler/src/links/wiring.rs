@@ -10,7 +10,8 @@ use seamline_mappings::{
     Directory, End, Inflow, Link, Mail, Map, Plan, PlanError, Planner, Step, check_map,
 };
 
-use super::census::{Checked, census, link_error};
+use super::census::census;
+use super::checked::{Checked, link_error};
 use super::geography::{Geography, GridId, atlas_grids};
 use super::iteration::{self, Iteration};
 use super::lowering::Lowering;
