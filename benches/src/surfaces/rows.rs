@@ -61,7 +61,7 @@ pub fn replan() -> Result<()> {
         for (side, points) in [(32, "10³"), (100, "10⁴"), (316, "10⁵"), (SIDE, "10⁶")] {
             let (theirs, still) = both(map, side)?;
             let moving = Workload { is_moving: true, ..Workload::of(map, side) }.measure()?;
-            anyhow::ensure!(moving.errors[0] < 3.0 * theirs.errors[0], "the map lags its meshes");
+            anyhow::ensure!(moving.errors[0] < 3.0 * still.errors[0], "the map lags its meshes");
             let ratio = theirs.setup / moving.window;
             let [still, moving, theirs] = [still.window, moving.window, theirs.setup].map(pretty);
             println!("| {map} | {points} | {still} | {moving} | {theirs} | {ratio:.1}x |");
