@@ -5,12 +5,14 @@
 const DIGITS: usize = 68;
 
 /// The digits, then how many terms were +∞ and how many −∞. NaN counts as one of each.
-pub(crate) type ExactSum = [i64; DIGITS + 2];
+pub type ExactSum = [i64; DIGITS + 2];
 
-pub(crate) const ZERO: ExactSum = [0; DIGITS + 2];
+/// The sum of no terms.
+pub const ZERO: ExactSum = [0; DIGITS + 2];
 
 /// Adds one of up to 2³¹ terms.
-pub(crate) fn add(sum: &mut ExactSum, term: f64) {
+#[inline]
+pub fn add(sum: &mut ExactSum, term: f64) {
     if !term.is_finite() {
         sum[DIGITS] += i64::from(term != f64::NEG_INFINITY);
         sum[DIGITS + 1] += i64::from(term != f64::INFINITY);
@@ -29,7 +31,7 @@ pub(crate) fn add(sum: &mut ExactSum, term: f64) {
 }
 
 /// The nearest `f64`.
-pub(crate) fn round(sum: &ExactSum) -> f64 {
+pub fn round(sum: &ExactSum) -> f64 {
     match (sum[DIGITS] > 0, sum[DIGITS + 1] > 0) {
         (true, true) => return f64::NAN,
         (true, false) => return f64::INFINITY,

@@ -8,7 +8,7 @@ mod deal;
 mod device_loops;
 mod element;
 mod error;
-mod exact_sum;
+pub mod exact_sum;
 mod field;
 mod floor_plan;
 pub mod gpu;

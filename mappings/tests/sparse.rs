@@ -46,6 +46,8 @@ fn a_rank_reads_little_more_than_its_share_from_a_few_neighbours() {
             rule: Rule::Near(method),
             reaches_out: false,
             may_drop: false,
+            has_fraction: false,
+            checks_ids: true,
         };
         let plans =
             run_together((0..113).map(|rank| request(rank).task(&threads)).collect()).unwrap();

@@ -111,8 +111,7 @@ fn sums_and_integrals_are_kept_between_random_meshes() {
                 "{name} has {held} in place of {due}"
             );
             if kind(field) == "even" {
-                let error = if name.contains("overlap") { 1e-13 } else { 0.02 };
-                compare(field, error, |_| 1.0)?;
+                compare(field, 1e-13, |_| 1.0)?;
             }
             if kind(field) != "add" {
                 print_bits(field)?;
@@ -211,4 +210,48 @@ fn partly_covered_cells_are_not_diluted_and_a_fraction_weights_the_mean() {
         "icy icy map = 'overlap', timing = 'fresh', fraction = 'ice'",
     ]);
     on_both_routes(&case(3, &["a", "b"], &links), [3, 2], [2, 1]);
+}
+
+#[test]
+fn a_density_stays_accurate_and_local_however_the_meshes_are_stretched() {
+    solver(|block| {
+        let (is_source, shape) = (block.name() == "a", block.param::<Vec<usize>>("shape")?);
+        let grid = block
+            .grid(shape)
+            .bounds([0.0; 2], [block.param_or("width", 1.0)?, 1.0])
+            .max_patch(16)
+            .build()?;
+        let smooth = block.field("smooth", &grid).density().components(2).allocate::<f32>()?;
+        let spot = block.field("spot", &grid).density().allocate::<f64>()?;
+        if is_source {
+            fill(&smooth, wave)?;
+            crate::kit::set(&spot, |at, _| (at == [40, 3, 0]).into())?;
+        }
+        let (cells, total) = (
+            grid.floor_plan().zones()[0].cells.len() as f64,
+            block.global("total").allocate::<f64>()?,
+        );
+        total.set(spot.sum()? / cells)?;
+        run_out(block)?;
+        assert!((spot.sum()? / cells / total.get()? - 1.0).abs() < 1e-13 && spot.min()? == 0.0);
+        visit(&spot, |held, [x, y, _], _| assert!(*held == 0.0 || (x - 0.405).hypot(y) < 0.3))?;
+        compare(&smooth, block.param("error")?, wave)
+    });
+    let links = links(&[
+        "smooth smooth map = 'linear'",
+        "spot spot map = 'nearest'",
+        "total total map = 'same'",
+    ]);
+    let between = |a: [usize; 2], b: [usize; 2], error: f64| {
+        let params = [("a", a), ("b", b)].map(|(name, shape)| {
+            format!("blocks.{name}.params = {{ shape = {shape:?}, error = {error} }}\n")
+        });
+        job(&(case(1, &["a", "b"], &links) + &params.concat()), &[2, 3])
+    };
+    between([100, 20], [300, 100], 0.01).succeeds();
+    between([100, 20], [20, 100], 0.01).succeeds();
+    between([100, 100], [10, 10], 0.02).succeeds();
+    between([100, 20], [10, 10], 1.0)
+        .set("blocks.b.params.width=1.15")
+        .fails_with(&["a.smooth has the area 1.0000e0", "1.1500e0"]);
 }

@@ -271,3 +271,14 @@ fn a_map_that_cannot_work_says_why() {
         job(&case(1, &["a", "b"], &links(&[link])), &[1, 1]).fails_with(&[words, "case.toml:3"]);
     }
 }
+
+#[test]
+fn ids_that_each_rank_counts_from_0_are_refused() {
+    solver(|block| {
+        let coords = [0, 1].map(|n| [(2 * block.rank() + n) as f64, 0.0, 0.0]);
+        block.field("u", &block.points([0, 1]).coords(coords).build()?).allocate::<f64>()?;
+        run_out(block)
+    });
+    let case = case(1, &["a", "b"], &links(&["u u map = 'nearest'"]));
+    job(&case, &[2, 1]).fails_with(&["the point of a.u with id 0 lies at", "ids are global"]);
+}

@@ -43,6 +43,7 @@ fn a_steady_window_allocates_nothing() {
         for name in ["split", "push", "local", "swap", "mean", "sum", "fresh", "hand", "coarse"] {
             block.field(name, &grid).allocate::<f64>()?;
         }
+        block.field("heat", &grid).density().allocate::<f64>()?;
         for name in ["rows", "icy", "seldom"] {
             block.field(name, &grid).allocate::<f64>()?;
         }
@@ -85,6 +86,7 @@ fn a_steady_window_allocates_nothing() {
         { from = 'a.u', to = 'b.coarse', map.index = { from = [[0, 0], [95, 95]], to = [[0, 0], [47, 47]] } },
         { from = 'a.u', to = 'b.rows', map = 'linear', name = 'movable' },
         { from = 'a.u', to = 'b.icy', map = 'overlap', fraction = 'own' },
+        { from = 'a.heat', to = 'b.heat', map = 'nearest' },
         { from = 'a.u', to = 'b.seldom', time = 'mean', every = 3 },
         { from = 'b.u', to = 'c.fresh', timing = 'fresh' }, { from = 'a.u', to = 'c.split' },";
     let by_hand = ["a", "b", "c"].map(|me| {

@@ -193,7 +193,11 @@ impl Links {
                 values: Header { centring: checked.to.0.centring, ..from.clone() },
                 types: (
                     if checked.averages { DataType::F64 } else { from.data_type },
-                    checked.arriving().data_type,
+                    if checked.is_corrected() {
+                        DataType::F64
+                    } else {
+                        checked.arriving().data_type
+                    },
                 ),
                 action: checked.action,
                 source: outlet

@@ -1,6 +1,6 @@
 //! A link that has passed the registration checks, and what follows from its two fields.
 
-use seamline_blocks::{DataType, Header};
+use seamline_blocks::{Amount, DataType, Header};
 use seamline_case::{BlockId, Case, Link, Map, Span, Time, Timing, Transfer};
 use seamline_mappings::{Action, IndexMap, PlanError, Writes};
 
@@ -36,6 +36,12 @@ impl Checked {
     /// Whether `replan` can name it, so that its two blocks ask each other at each exchange.
     pub fn is_movable(&self) -> bool {
         self.link.name.is_some() && self.lowering != Lowering::Pieces
+    }
+
+    /// Whether a correction after its rows keeps the integral, for which values arrive as f64.
+    pub fn is_corrected(&self) -> bool {
+        let is_mapped = self.lowering == Lowering::Rows && matches!(self.link.map, Map::Near(_));
+        is_mapped && self.from.0.amount == Amount::Density && self.fraction.is_none()
     }
 
     /// Whether its target follows the receiver's steps through each window.

@@ -56,7 +56,7 @@ fn advice(Checked { link, lowering, .. }: &Checked) -> &'static str {
             "the source has no active item that could be nearest"
         }
         Map::Near(_) => {
-            "they lie more than two local spacings from any source: check the coordinates, mask them, or set `outside` to \"keep\" or \"nearest\""
+            "they lie more than two local spacings from any source: check the coordinates, give triangles for points that are stretched over 1000:1, mask them, or set `outside` to \"keep\" or \"nearest\""
         }
         Map::Overlap => {
             "they overlap no active source cell: mask them, or set `outside` to \"keep\" or \"nearest\""

@@ -92,7 +92,7 @@ impl Inlet {
             Some(arrivals) => arrivals.place(staging.homes[n], first),
             None => field.place(array(&field, slot), first),
         };
-        let halo = Halo::new(store, &intake, arriving, treatment.has_fraction, place)?;
+        let halo = Halo::new(net, store, &intake, arriving, treatment.has_fraction, place)?;
         Ok(Self {
             resampler,
             halo,
@@ -134,7 +134,7 @@ impl Inlet {
     pub fn apply_rows(&self, net: &Net) -> Result<()> {
         let target = self.arrivals.as_ref().unwrap_or(self.field.storage());
         // SAFETY: the halo was made for this target, which is this inlet's or on loan.
-        self.halo.iter().try_for_each(|halo| unsafe { halo.apply(target, &net.home.threads) })
+        self.halo.iter().try_for_each(|halo| unsafe { halo.apply(net, target) })
     }
 
     pub fn port(&self) -> Port<'_> {

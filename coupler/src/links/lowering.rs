@@ -77,5 +77,9 @@ pub(super) fn lowering(
         "is `extensive`, but a `fraction` makes a mean",
         "remove `fraction`",
     )?;
+    if link.fraction.is_some() && link.map == Map::Near(Method::Rbf) {
+        let problem = "`rbf` has negative weights, with which a `fraction` makes no mean";
+        return Err(PlanError::new(problem, "use `linear`"));
+    }
     Ok(Lowering::Rows)
 }

@@ -10,6 +10,7 @@ mod geography;
 mod halo;
 mod history;
 mod inlet;
+mod integral;
 mod iteration;
 mod lowering;
 mod manual;

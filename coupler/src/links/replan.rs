@@ -35,7 +35,7 @@ impl Links {
         for number in 0..self.stages[stage].parts.len() {
             let part = &self.stages[stage].parts[number];
             let Some(team) = part.team.filter(|_| due.includes(part)) else { continue };
-            let mut askers = [part.links().any(|id| self.asked.contains(&id)).into()];
+            let mut askers = [f64::from(part.links().any(|id| self.asked.contains(&id)))];
             context.net.sum(team, &mut askers, &mut self.scratch)?;
             if askers != [0.0] {
                 self.replan(context, team, (stage, number))?;
@@ -64,7 +64,7 @@ impl Links {
             .filter(|(_, askers)| *askers > 0)
             .map(|(link, _)| link)
             .collect();
-        let mut plans = weighted::plan(net, registry, &links, &self.unmasked)?;
+        let mut plans = weighted::plan(net, registry, &links, &self.unmasked, false)?;
         net.agree(team, coverage::check(net, links.iter().copied(), &plans))?;
         let reopened = links.iter().try_for_each(|checked| {
             let plan = plans.remove(&checked.id).expect("it was planned");

@@ -42,6 +42,12 @@ const CONVENTIONS: [Names; 2] = [
     },
 ];
 
+/// Both conventions give the shape of each grid under these names.
+const SHAPES: [&str; 2] = ["src_grid_dims", "dst_grid_dims"];
+
+/// NetCDF fills what was never written with values beyond this.
+const UNWRITTEN: f64 = 1e30;
+
 /// The most values that are read at once, and the most cells that a file may count.
 const SLAB: u64 = 1 << 20;
 const MAX_CELLS: f64 = 1e15;
@@ -124,17 +130,28 @@ impl File {
                 ),
             ));
         }
-        let count = Items::whole(grid.floor_plan(), field.header().centring.stagger(0, grid.dim()));
-        match count as u64 == size {
-            true => Ok(()),
-            false => Err(PlanError::new(
-                format!(
-                    "{name} has {count} items, but the file's `{}` is {size}",
-                    self.names.sizes[end]
-                ),
-                "check that the file was made for these grids, in this direction",
-            )),
-        }
+        let stagger = field.header().centring.stagger(0, grid.dim());
+        let (count, zones) = (Items::whole(grid.floor_plan(), stagger), grid.floor_plan().zones());
+        let own = &stagger.items(&zones[0].cells).extents().map(|n| n as f64)[..grid.dim()];
+        let shape =
+            self.file.read_variable_as_f64(SHAPES[end]).map(Vec::from_iter).unwrap_or_default();
+        let problem = if count as u64 != size {
+            format!(
+                "{name} has {count} items, but the file's `{}` is {size}",
+                self.names.sizes[end]
+            )
+        } else if zones.len() == 1 && shape.len() == own.len() && shape != own {
+            format!(
+                "{name} has the shape {own:.0?}, but the file's `{}` is {shape:.0?}",
+                SHAPES[end]
+            )
+        } else {
+            return Ok(());
+        };
+        Err(PlanError::new(
+            problem,
+            "check that the file was made for these grids, in this direction",
+        ))
     }
 
     fn attribute(&self, name: &str) -> String {
@@ -220,8 +237,8 @@ impl File {
                 _ => weight,
             };
             let weight = if as_shares { mean * cover * target_area / source_area } else { mean };
-            if !weight.is_finite() {
-                return Err(format!("the weight of cell {} is {weight}", cells[1][n] + 1).into());
+            if weight.is_nan() || weight.abs().max(mean.abs()) > UNWRITTEN {
+                return Err(format!("the weight of cell {} is {weight:e}", cells[1][n] + 1).into());
             } else if masks.iter().flatten().all(|mask| mask[n] != 0.0) {
                 terms.push(Term { target: cells[1][n], source: cells[0][n], weight, cover });
             }

@@ -27,7 +27,12 @@ impl Checked {
             let end = |header: &Header| {
                 (header.centring, header.amount, header.mask.clone(), header.areas.clone())
             };
-            (checked.grids(), [&checked.from.0, &checked.to.0].map(end), checked.link.outside)
+            (
+                checked.grids(),
+                [&checked.from.0, &checked.to.0].map(end),
+                checked.link.outside,
+                checked.fraction.is_some(),
+            )
         };
         [self.lowering, other.lowering] == [Lowering::Rows; 2]
             && self.link.map == other.link.map
@@ -41,6 +46,7 @@ pub(super) fn plan(
     registry: &Registry,
     links: &[&Checked],
     unmasked: &Unmasked,
+    is_first: bool,
 ) -> Result<Plans> {
     let (mut teams, mut twins) = (BTreeMap::<_, Vec<&Checked>>::new(), Vec::new());
     for &checked in links {
@@ -53,7 +59,7 @@ pub(super) fn plan(
     let mut plans = Plans::new();
     for (team, links) in teams {
         plans.extend(plan_in(net, team, &links, |checked| {
-            request(net, registry, checked, unmasked)
+            request(net, registry, checked, unmasked, is_first)
         })?);
     }
     for (id, known) in twins {
@@ -118,6 +124,7 @@ fn request(
     registry: &Registry,
     checked: &Checked,
     unmasked: &Unmasked,
+    is_first: bool,
 ) -> Result<Request> {
     let link = &checked.link;
     let party = |end: &End, header: &Header| -> Result<_> {
@@ -148,6 +155,8 @@ fn request(
         rule,
         reaches_out: link.outside == Outside::Nearest,
         may_drop: link.outside == Outside::Keep,
+        has_fraction: checked.fraction.is_some(),
+        checks_ids: is_first,
     })
 }
 

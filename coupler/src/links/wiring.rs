@@ -76,7 +76,7 @@ impl Links {
         let masked = plain.iter().filter(|checked| checked.lowering == Lowering::Masked);
         let whole = |id| plans.get(&id).map(|plan: &Plan| plan.intake.clone()).unwrap_or_default();
         let unmasked = masked.map(|checked| (checked.id, whole(checked.id))).collect();
-        plans.extend(weighted::plan(net, &registry, &sparse, &unmasked)?);
+        plans.extend(weighted::plan(net, &registry, &sparse, &unmasked, true)?);
         net.agree(Scope::Job, coverage::check(net, planned(), &plans))?;
 
         let mut ends = Ends { stand_ins, ..Ends::default() };

@@ -141,8 +141,13 @@ impl Net {
         self.combine(scope, counts, Combine::Sum, &mut Vec::new())
     }
 
-    /// Adds reals over the scope. MPI gives all ranks the same result. `scratch` keeps its room.
-    pub fn sum(&self, scope: Scope, values: &mut [f64], scratch: &mut Vec<f64>) -> Result<()> {
+    /// Adds numbers over the scope. MPI gives all ranks the same result. `scratch` keeps its room.
+    pub fn sum<T: Equivalence + Copy>(
+        &self,
+        scope: Scope,
+        values: &mut [T],
+        scratch: &mut Vec<T>,
+    ) -> Result<()> {
         self.combine(scope, values, Combine::Sum, scratch)
     }
 

@@ -1,4 +1,4 @@
-//! Keeping sums and integrals. Weights are then the shares of each source that go to its targets,
+//! Keeping sums. Weights are then the shares of each source that go to its targets,
 //! and a source's shares, which lie on many ranks, must add up to 1.
 
 use std::collections::BTreeMap;
@@ -8,13 +8,10 @@ use seamline_blocks::{Rank, pages};
 use super::Party;
 use super::letter::{Letter, take};
 use super::post::{Post, by_rank};
-use super::sheet::{Sheet, span};
+use super::sheet::Sheet;
 
 /// Shares are added in fixed point with this unit, so that their order cannot matter.
 const UNIT: f64 = (1u128 << 100) as f64;
-
-/// Rounds of scaling rows and columns in turn. What they leave of the error of a constant is smooth.
-const ROUNDS: usize = 32;
 
 /// `(share * UNIT) as i128`, which is a slow call, in two halves that are an instruction each.
 #[inline]
@@ -57,13 +54,7 @@ impl<'a> Readers<'a> {
         values
     }
 
-    /// As [`share_out`], with a divisor that follows from each sum.
-    async fn divide_shares(
-        &self,
-        [from, to]: [&Party; 2],
-        sheet: &mut Sheet,
-        divisor: impl Fn(f64) -> f64,
-    ) -> Vec<u32> {
+    async fn share_out(&self, [from, to]: [&Party; 2], sheet: &mut Sheet) -> Vec<u32> {
         let mut shares = pages::zeros::<i128>(self.columns.1);
         sheet.entries().filter(|&(item, ..)| !to.items.is_copy(item as u32)).for_each(
             |(_, column, share)| shares[column] = shares[column].saturating_add(fixed(share)),
@@ -74,7 +65,7 @@ impl<'a> Readers<'a> {
                 mine[item as usize] = mine[item as usize].saturating_add(share);
             }
         }
-        let sums = self.ask(|item| divisor(mine[item as usize] as f64 / UNIT)).await;
+        let sums = self.ask(|item| mine[item as usize] as f64 / UNIT).await;
         sheet.reweigh(
             |_, column, share| if sums[column] > 0.0 { share / sums[column] } else { 0.0 },
         );
@@ -102,33 +93,5 @@ pub(super) async fn ask(post: &Post, sheet: &Sheet, value: impl Fn(u32) -> f64) 
 
 /// Scales the shares of each source to a sum of 1, and gives this rank's sources that have none.
 pub(super) async fn share_out(post: &Post, ends: [&Party; 2], sheet: &mut Sheet) -> Vec<u32> {
-    Readers::of(post, sheet).await.divide_shares(ends, sheet, |sum| sum).await
-}
-
-/// Makes shares that keep the integral, and that come near to keeping a constant, by Sinkhorn's
-/// scaling. `areas` are those of the sheet's sources and of its targets.
-pub(super) async fn balance(
-    post: &Post,
-    ends: [&Party; 2],
-    sheet: &mut Sheet,
-    [sources, targets]: [&[f64]; 2],
-) -> Vec<u32> {
-    let readers = Readers::of(post, sheet).await;
-    for round in 0..ROUNDS {
-        // Overshooting carries an imbalance several times as far. Roots round alike on any CPU.
-        let pushed = |x: f64| match (3..ROUNDS - 3).contains(&round) && (0.5..2.0).contains(&x) {
-            true => x * x.sqrt() * x.sqrt().sqrt(),
-            false => x,
-        };
-        readers.divide_shares(ends, sheet, pushed).await;
-        for (item, area) in targets.iter().enumerate() {
-            let (entries, rows) = (span(&sheet.rows, item), &mut sheet.rows);
-            let taken: f64 =
-                entries.clone().map(|n| rows.weights[n] * sources[rows.columns[n] as usize]).sum();
-            // The bound keeps the fixed point from overflowing where the two sides differ in size.
-            let scale = pushed(area / taken).clamp(1e-3, 1e3);
-            rows.weights[entries].iter_mut().for_each(|share| *share *= scale);
-        }
-    }
-    readers.divide_shares(ends, sheet, |sum| sum).await
+    Readers::of(post, sheet).await.share_out(ends, sheet).await
 }

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use seamline_blocks::{Rank, Region, pages};
 
 use super::Party;
+use super::integral::Integral;
 use super::post::Post;
-use super::sheet::{Address, Sheet, check_size};
+use super::sheet::{Address, Sheet, Table, check_size};
 use crate::error::PlanError;
 use crate::plan::{Batches, Coverage, Intake, Piece, Plan, Slot};
 use crate::stencils::Rows;
@@ -29,12 +30,16 @@ pub struct Weighted {
     pub cover: Vec<f64>,
     /// The number of items in the halo.
     pub halo: usize,
+    /// What keeps the integral, for a density that is mapped by position.
+    pub integral: Option<Integral>,
 }
 
+/// The `integral` is for all items, and comes with the sources of its rows.
 pub(super) async fn lower(
     post: &Post,
     [from, to]: [&Party; 2],
     mut sheet: Sheet,
+    integral: Option<(Integral, Table)>,
 ) -> Result<Plan, PlanError> {
     check_size(sheet.rows.columns.len())?;
     let uncovered = sheet.uncovered();
@@ -48,10 +53,15 @@ pub(super) async fn lower(
         }
     }
     let mut cover = std::mem::take(&mut sheet.cover);
+    let mut integral = integral.map(|(Integral { amounts, mut areas, mut spans }, sources)| {
+        let mut amounts = sheet.adopt(amounts, sources);
+        keep_covered(&mut amounts.ends, &cover);
+        [&mut areas, &mut spans].into_iter().for_each(|each| keep_covered(each, &cover));
+        Integral { amounts, areas, spans }
+    });
     if cover.iter().any(|&share| share <= 0.0) {
         sheet.retain(|item, _| cover[item] > 0.0);
-        let mut shares = cover.iter();
-        sheet.rows.ends.retain(|_| shares.next().is_some_and(|&share| share > 0.0));
+        keep_covered(&mut sheet.rows.ends, &cover);
         cover.retain(|&share| share > 0.0);
     }
     let example = uncovered.first().map(|&item| to.items.describe(item));
@@ -63,7 +73,8 @@ pub(super) async fn lower(
         }
     }
 
-    let (runs, halo) = lay_out(&mut sheet)?;
+    let (runs, halo) =
+        lay_out(&mut sheet, integral.as_mut().map_or(&mut [], |its| &mut its.amounts.columns))?;
     let pieces = |(rank, runs): (Rank, Vec<Range<u32>>)| {
         let (mut pieces, to) = (Vec::new(), Slot { patch: 0, part: 0 });
         for run in runs {
@@ -75,18 +86,23 @@ pub(super) async fn lower(
     };
     let outgoing: Batches = post.trade(runs).await.into_iter().map(pieces).collect();
     let batches = post.trade(outgoing.clone()).await;
-    let weighted = Some(Arc::new(Weighted { rows: sheet.rows, boxes, cover, halo }));
+    let weighted = Some(Arc::new(Weighted { rows: sheet.rows, boxes, cover, halo, integral }));
     let intake = Intake { batches, landings: Vec::new(), coverage, weighted };
     Ok(Plan { intake: Arc::new(intake), outgoing })
 }
 
+fn keep_covered<T>(values: &mut Vec<T>, cover: &[f64]) {
+    let mut shares = cover.iter();
+    values.retain(|_| shares.next().is_some_and(|&share| share > 0.0));
+}
+
 type Runs = BTreeMap<Rank, Vec<Range<u32>>>;
 
-/// Has the columns count the items of a halo, and gives its runs and its length.
-fn lay_out(sheet: &mut Sheet) -> Result<(Runs, usize), PlanError> {
+/// Has the sheet's columns and `others` count the items of a halo, and gives its runs and its length.
+fn lay_out(sheet: &mut Sheet, others: &mut [u32]) -> Result<(Runs, usize), PlanError> {
     let addresses = std::mem::take(&mut sheet.sources).addresses;
     let mut places = pages::zeros::<u32>(addresses.len());
-    sheet.rows.columns.iter().for_each(|&column| places[column as usize] = 1);
+    sheet.rows.columns.iter().chain(&*others).for_each(|&column| places[column as usize] = 1);
     // Sources mostly follow each other as their items do, which leaves little to sort.
     let mut used = Vec::<(Address, u32, u32)>::new();
     for (column, at) in (0..).zip(addresses).filter(|&(column, _)| places[column as usize] == 1) {
@@ -120,7 +136,12 @@ fn lay_out(sheet: &mut Sheet) -> Result<(Runs, usize), PlanError> {
         }
     }
     if is_moved {
-        sheet.rows.columns.iter_mut().for_each(|column| *column = places[*column as usize]);
+        sheet
+            .rows
+            .columns
+            .iter_mut()
+            .chain(others)
+            .for_each(|column| *column = places[*column as usize]);
     }
     Ok((runs, halo))
 }

@@ -3,7 +3,9 @@
 
 mod balance;
 mod bounds;
+mod copies;
 mod halo;
+mod integral;
 mod items;
 mod lattice;
 mod letter;
@@ -19,6 +21,7 @@ mod trim;
 use std::sync::Arc;
 
 pub use halo::Weighted;
+pub use integral::{Integral, Ledger};
 pub use items::Items;
 pub use post::{Progress, Round, Task, run_together};
 pub use register::{Origin, Term};
@@ -72,6 +75,10 @@ pub struct Request {
     pub reaches_out: bool,
     /// Whether an amount without a target is left out, and not an error.
     pub may_drop: bool,
+    /// Whether the rows will weight a mean by a `fraction`.
+    pub has_fraction: bool,
+    /// Whether to check that the ranks that share an id agree on where it lies.
+    pub checks_ids: bool,
 }
 
 impl Request {

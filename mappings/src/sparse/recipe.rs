@@ -2,7 +2,9 @@
 
 use seamline_blocks::{Amount, Stagger, Threads, pages};
 
-use super::balance::{ask, balance, share_out};
+use super::balance::{ask, share_out};
+use super::copies::check_positions;
+use super::integral::Integral;
 use super::lattice::Lattice;
 use super::post::Post;
 use super::register::{Origin, Register, Term, rows};
@@ -15,6 +17,11 @@ use crate::stencils::Method;
 
 /// A cell of which less than this share is covered merely touches its source.
 const LEAST_COVER: f64 = 1e-9;
+
+/// From this many sources nearest to a target, their mean says more of a density than a sample.
+const CROWD: usize = 16;
+/// By how much the areas of two meshes of one surface may differ.
+const AREA_SLACK: f64 = 0.05;
 
 #[derive(Clone, Copy)]
 struct Recipe<'a> {
@@ -31,11 +38,17 @@ pub(super) async fn plan(
     request: Request,
     threads: &Threads,
 ) -> Result<Plan, PlanError> {
-    let Request { mut ends, rule, reaches_out, may_drop } = request;
+    let Request { mut ends, rule, reaches_out, may_drop, has_fraction, checks_ids } = request;
     if let Rule::Masked(whole) = &rule {
         return Ok(trim::trim(post, ends.each_ref(), whole).await);
     }
-    let amount = ends[0].header.amount;
+    let (amount, is_near) = (ends[0].header.amount, matches!(rule, Rule::Near(_)));
+    // A target that is only written to may have any ids.
+    for party in ends.iter().take(if amount == Amount::Intensive { 1 } else { 2 }) {
+        if checks_ids && is_near && party.ranks.len() > 1 {
+            check_positions(post, party).await?;
+        }
+    }
     for party in
         ends.iter_mut().filter(|party| amount != Amount::Intensive && party.ranks.len() > 1)
     {
@@ -46,11 +59,17 @@ pub(super) async fn plan(
     let [from, to] = &ends;
     let recipe = Recipe { post, from, to, reaches_out, may_drop, threads };
     let mut sheet = match (rule, amount) {
+        (Rule::Near(method), _) if has_fraction => {
+            let mut sheet = recipe.interpolate(method, |item| to.items.is_active(item)).await?;
+            // A mean has no negative weights, and these need not add up to 1.
+            sheet.reweigh(|_, _, weight| weight.max(0.0));
+            sheet
+        }
         (Rule::Near(method), Amount::Intensive) => {
             recipe.interpolate(method, |item| to.items.is_active(item)).await?
         }
         (Rule::Near(method), Amount::Extensive(_)) => recipe.spread(method).await?,
-        (Rule::Near(_), Amount::Density) => recipe.keep_integral().await?,
+        (Rule::Near(method), Amount::Density) => return recipe.keep_integral(method).await,
         (Rule::Overlap, _) => recipe.overlap().await?,
         (Rule::Id, _) => {
             let term = |&id: &i64| Term { target: id, source: id, weight: 1.0, cover: 1.0 };
@@ -71,7 +90,7 @@ pub(super) async fn plan(
     if to.header.amount.is_partial() {
         sheet.retain(|item, _| !to.items.is_copy(item as u32));
     }
-    halo::lower(post, [from, to], sheet).await
+    halo::lower(post, [from, to], sheet, None).await
 }
 
 impl Recipe<'_> {
@@ -180,22 +199,53 @@ impl Recipe<'_> {
         Ok(sheet)
     }
 
-    /// Rows for a density. Interpolation leaves out fine sources, and its transpose fine targets,
-    /// so the two together stand in for the overlaps of the items. Only those of
-    /// `linear` can: `nearest` has too few entries to keep a constant, and `rbf` has negative ones.
-    async fn keep_integral(&self) -> Result<Sheet, PlanError> {
-        let method = Method::Linear;
-        let (own, targets) = (self.from.areas()?, self.to.areas()?);
-        let areas = async |sheet: &Sheet| ask(self.post, sheet, |item| own[item as usize]).await;
-        let mut sheet = self.interpolate(method, |item| self.to.items.is_active(item)).await?;
-        let sources = areas(&sheet).await;
-        sheet.reweigh(|item, column, weight| weight * targets[item] / sources[column]);
-        sheet.merge(self.transpose(method, |item| self.from.gives(item)).await?.0);
-        sheet.reweigh(|_, _, share| share.clamp(0.0, 1e3));
-        let sources = areas(&sheet).await;
-        let lost = balance(self.post, self.ends(), &mut sheet, [&sources, &targets]).await;
-        sheet.reweigh(|item, column, share| share * sources[column] / targets[item]);
-        self.check_lost(&lost).await.map(|()| sheet)
+    /// The plan of a density: rows that interpolate, and others that tell the integral to keep.
+    async fn keep_integral(&self, method: Method) -> Result<Plan, PlanError> {
+        let (Self { post, from, to, .. }, own, mut areas) =
+            (*self, self.from.areas()?, self.to.areas()?);
+        let mut sheet = self.interpolate(method, |item| to.items.is_active(item)).await?;
+        let (mut amounts, lost) = self.transpose(Method::Nearest, |item| from.gives(item)).await?;
+        self.check_lost(&lost).await?;
+        let sources = ask(post, &amounts, |item| own[item as usize]).await;
+        amounts.reweigh(|_, column, _| sources[column]);
+        let takes_mean = |&item: &u32| {
+            let count = span(&amounts.rows, item as usize).len();
+            count >= if sheet.cover[item as usize] > 0.0 { CROWD } else { 1 }
+        };
+        let crowded: Vec<_> = (0..to.items.count()).filter(takes_mean).collect();
+        let (mut means, table) = amounts.select(&crowded);
+        for (n, &item) in crowded.iter().enumerate() {
+            let entries = span(&means, n);
+            let area: f64 = means.weights[entries.clone()].iter().sum();
+            means.weights[entries].iter_mut().for_each(|weight| *weight /= area);
+            sheet.cover[item as usize] = 1.0;
+        }
+        sheet.replace(&crowded, means, table);
+        self.reach_out(&mut sheet).await?;
+
+        let (mut spans, mut mine) = (Vec::with_capacity(areas.len()), [0.0; 2]);
+        for (item, area) in areas.iter_mut().enumerate() {
+            let sources: f64 = amounts.rows.weights[span(&amounts.rows, item)].iter().sum();
+            spans.push(sources.max(*area));
+            match sheet.cover[item] > 0.0 && !to.items.is_copy(item as u32) {
+                true => mine = [mine[0] + sources, mine[1] + *area],
+                false => *area = 0.0,
+            }
+        }
+        let totals = post.announce(Some(mine)).await;
+        let [source, target] = [0, 1].map(|end| totals.iter().map(|rank| rank[end]).sum::<f64>());
+        let is_uncovered = post.count(sheet.uncovered().len()).await > 0 && !self.may_drop;
+        if (source - target).abs() > AREA_SLACK * source.max(target) && !is_uncovered {
+            return Err(PlanError::new(
+                format!(
+                    "where they meet, {} has the area {source:.4e} and {} has {target:.4e}, so keeping the integral would distort the values",
+                    from.name, to.name
+                ),
+                "check their `areas`, and mask the items that lie beyond the other side; or use `overlap`, or remove `density`",
+            ));
+        }
+        let integral = Integral { amounts: amounts.rows, areas, spans };
+        halo::lower(post, self.ends(), sheet, Some((integral, amounts.sources))).await
     }
 
     /// Rows that give each cell the mean of the source over the part of it that is covered.

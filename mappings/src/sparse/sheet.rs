@@ -134,7 +134,7 @@ impl Sheet {
     }
 
     /// Lists the sources of other rows after these, and returns those rows with their new columns.
-    fn adopt(&mut self, mut rows: Rows, sources: Table) -> Rows {
+    pub fn adopt(&mut self, mut rows: Rows, sources: Table) -> Rows {
         let first = self.sources.keys.len() as u32;
         rows.columns.iter_mut().for_each(|column| *column += first);
         self.sources.addresses.extend(sources.addresses);
@@ -174,19 +174,19 @@ impl Sheet {
         }
     }
 
-    /// Adds the entries of another sheet for the same items.
-    pub fn merge(&mut self, other: Self) {
-        let theirs = self.adopt(other.rows, other.sources);
-        let (mine, covers) = (std::mem::take(&mut self.rows), std::mem::take(&mut self.cover));
-        self.make_room(covers.len(), mine.columns.len() + theirs.columns.len());
-        for (row, (a, b)) in covers.into_iter().zip(other.cover).enumerate() {
-            for (rows, _) in
-                [(&mine, a), (&theirs, b)].into_iter().filter(|(_, cover)| *cover > 0.0)
-            {
-                self.copy(rows, span(rows, row));
+    /// The rows of some items, and their sources.
+    pub fn select(&self, items: &[u32]) -> (Rows, Table) {
+        let mut some = Self::default();
+        for &item in items {
+            for n in span(&self.rows, item as usize) {
+                let source = self.rows.columns[n] as usize;
+                let column =
+                    some.sources.add(self.sources.addresses[source], self.sources.keys[source]);
+                some.push(column, self.rows.weights[n]);
             }
-            self.end_row(a.max(b));
+            some.end_row(1.0);
         }
+        (some.rows, some.sources)
     }
 
     fn copy(&mut self, rows: &Rows, span: Range<usize>) {
