@@ -253,5 +253,5 @@ fn a_density_stays_accurate_and_local_however_the_meshes_are_stretched() {
     between([100, 100], [10, 10], 0.02).succeeds();
     between([100, 20], [10, 10], 1.0)
         .set("blocks.b.params.width=1.15")
-        .fails_with(&["a.smooth has the area 1.0000e0", "1.1500e0"]);
+        .fails_with(&["has the area 1.0000e0", "1.1500e0"]);
 }

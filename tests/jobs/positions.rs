@@ -282,3 +282,15 @@ fn ids_that_each_rank_counts_from_0_are_refused() {
     let case = case(1, &["a", "b"], &links(&["u u map = 'nearest'"]));
     job(&case, &[2, 1]).fails_with(&["the point of a.u with id 0 lies at", "ids are global"]);
 }
+
+#[test]
+fn a_point_far_from_all_others_does_not_count_as_coarse() {
+    solver(|block| {
+        let mut all = square(20, 1);
+        all[399] = if block.name() == "b" { [500.0, 500.0, 0.0] } else { all[399] };
+        block.field("u", &share(block, &all, false)?).allocate::<f64>()?;
+        run_out(block)
+    });
+    let case = case(1, &["a", "b"], &links(&["u u map = 'linear'"]));
+    job(&case, &[1, 2]).fails_with(&["leaves 1 of", "the point with id 399 at [500.0, 500.0"]);
+}

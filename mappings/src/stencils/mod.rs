@@ -121,11 +121,20 @@ impl Cloud {
     /// of that answer from `own`. A cloud of one point has no spacing.
     pub fn covers(&self, own: [f64; 3], other: [f64; 3]) -> (bool, f32) {
         let (mut points, gap) = (self.points(), square(minus(other, own)));
-        let (is_close, reach) = match gap {
-            0.0 => (true, 0.0),
-            _ => spacing::spans(&mut points, own, gap, &mut Few::default()),
-        };
-        (is_close, round_up(reach))
+        if gap == 0.0 {
+            return (true, round_up(0.0));
+        }
+        let mut few = Few::default();
+        let (is_close, reach) = spacing::spans(&mut points, own, gap, &mut few);
+        // A point that lies far from all others has a long step, but its neighbour has none like it.
+        match few.found.iter().find(|found| found.gap() > gap / 16.0).filter(|_| is_close) {
+            Some(&next) if few.found.iter().all(|found| found.gap() == 0.0 || *found >= next) => {
+                let (at, mut few) = (points.at(next.point()), Few::default());
+                let (is_alike, further) = spacing::spans(&mut points, at, gap / 64.0, &mut few);
+                (is_alike, round_up(reach.max(next.gap().sqrt() + further)))
+            }
+            _ => (is_close, round_up(reach)),
+        }
     }
 
     fn points(&self) -> Points<'_> {
