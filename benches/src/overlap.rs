@@ -22,8 +22,8 @@ fn weights() -> usize {
     along(0) * along(1)
 }
 
-/// The times of a copy of the weights with their indices, and of the set-up.
-pub fn measure() -> Result<(f64, f64)> {
+/// The times of a copy of the weights, of one with their indices from cold memory, and of the set-up.
+pub fn measure() -> Result<([f64; 2], f64)> {
     let case = "run = { end = 1, window = 1 }
         blocks.a = { command = [BENCH, '--overlap'], threads = 1 }
         blocks.b = { command = [BENCH, '--overlap'], threads = 1 }
@@ -34,7 +34,12 @@ pub fn measure() -> Result<(f64, f64)> {
     let bytes = (size_of::<f64>() + size_of::<u32>()) * weights();
     let (from, mut to) = (vec![1u8; COPIES * bytes], vec![2u8; COPIES * bytes]);
     let copy = |(to, from): (&mut [u8], &[u8])| timed(|| black_box(to).copy_from_slice(from)).0;
-    Ok((median(to.chunks_mut(bytes).zip(from.chunks(bytes)).map(copy).collect()), setup))
+    let cold = median(to.chunks_mut(bytes).zip(from.chunks(bytes)).map(copy).collect());
+    let bytes = size_of::<f64>() * weights();
+    Ok((
+        [median((0..COPIES).map(|_| copy((&mut to[..bytes], &from[..bytes]))).collect()), cold],
+        setup,
+    ))
 }
 
 pub fn solve() -> Result<()> {

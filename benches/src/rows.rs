@@ -18,7 +18,7 @@ type Section = fn() -> Result<()>;
 
 /// Prints the sections that `chosen` names, or all.
 pub fn print(chosen: &[String]) -> Result<()> {
-    let sections: [(&str, Section); 20] = [
+    let sections: [(&str, Section); 21] = [
         ("C1", c1),
         ("C2", c2),
         ("C3", c3),
@@ -39,6 +39,7 @@ pub fn print(chosen: &[String]) -> Result<()> {
         ("mapped", surfaces::mapped),
         ("iterated", iterated::rows),
         ("GPU", gpu::rows),
+        ("G6", gpu::g6),
     ];
     let known = sections.map(|(name, _)| name);
     let unknown = chosen.iter().find(|name| !known.contains(&name.as_str()));
@@ -196,12 +197,23 @@ fn c7() -> Result<()> {
 }
 
 fn c10() -> Result<()> {
-    let ((copy, ours), [[a, b], [c, d]]) = (overlap::measure()?, overlap::SHAPES);
-    let (copies, [copy, ours]) = (ours / copy, [copy, ours].map(pretty));
-    println!(
-        "| C10 | set-up of overlap, {a} x {b} to {c} x {d} | a copy of weights and indices | {copy} | {ours} | {copies:.1} copies | 20 copies{} |",
-        if copies < 20.0 { "" } else { ", missed" }
-    );
+    let (([weights, rows], ours), [[a, b], [c, d]]) = (overlap::measure()?, overlap::SHAPES);
+    let verdict = if ours / weights < 20.0 { "20 copies" } else { "20 copies, missed" };
+    for (id, workload, peer, copy, verdict) in [
+        (
+            "C10",
+            &format!("set-up of overlap, {a} x {b} to {c} x {d}")[..],
+            "a copy of its weights",
+            weights,
+            verdict,
+        ),
+        ("", "the same", "a copy of its weights and indices, none cached", rows, ""),
+    ] {
+        let (copies, [copy, ours]) = (ours / copy, [copy, ours].map(pretty));
+        println!(
+            "| {id} | {workload} | {peer} | {copy} | {ours} | {copies:.1} copies | {verdict} |"
+        );
+    }
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use seamline::{
 };
 use seamline_blocks::gpu::Kind;
 
-pub use self::rows::rows;
+pub use self::rows::{g6, rows};
 use crate::exchange::regions;
 use crate::ghosts::GHOSTS;
 use crate::timing::{median, report, timed};

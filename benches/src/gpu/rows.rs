@@ -1,5 +1,7 @@
 //! The rows of the GPU's table: each workload, the card's own copy, and the target.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use seamline::Gpu;
 
@@ -45,23 +47,44 @@ fn row(id: &str, workload: &str, copy: Option<f64>, ours: f64, target: Option<(S
     println!("| {id} | {workload} | {} | {beside} | {target} |", pretty(ours));
 }
 
-/// The table of the GPU, or a note that there is none.
-pub fn rows() -> Result<()> {
-    let Ok(gpu) = Gpu::open() else {
-        println!("\nskipped G1 to G4 and G6: there is no GPU");
-        return Ok(());
-    };
-    // The targets are for an H200.
-    let allowance = if gpu.name.contains("H100") { 1.4 } else { 1.0 };
+/// Opens the GPU and a table for some targets, or notes that there is none.
+fn table(targets: &str) -> Option<Arc<Gpu>> {
+    let gpu = Gpu::open().inspect_err(|_| println!("\nskipped {targets}: there is no GPU")).ok()?;
     println!(
         "\n{}\n\n| # | Workload | Seamline | The card's copy | Its rate | Target |\n|---|---|---|---|---|---|",
         gpu.name
     );
+    Some(gpu)
+}
+
+fn share(least: f64, copy: f64, ours: f64) -> Option<(String, bool)> {
+    Some((format!("{least}%"), 100.0 * copy / ours >= least))
+}
+
+/// The table of weighted rows.
+pub fn g6() -> Result<()> {
+    for map in table("G6").iter().flat_map(|_| MAPS) {
+        let results = sparse(map)?;
+        let (copy, ours) = (results["copy"], results["seamline"]);
+        row("G6", &format!("rows of {map}, 10⁶ points"), Some(copy), ours, share(60.0, copy, ours));
+        row(
+            "",
+            "the whole window, with the move into the halo",
+            Some(copy),
+            results["window"],
+            None,
+        );
+    }
+    Ok(())
+}
+
+/// The table of moves and loops.
+pub fn rows() -> Result<()> {
+    let Some(gpu) = table("G1 to G4") else { return Ok(()) };
+    // The targets are for an H200.
+    let allowance = if gpu.name.contains("H100") { 1.4 } else { 1.0 };
     let within =
         |limit: f64, ours: f64| Some((pretty(limit * allowance), ours <= limit * allowance));
-    let share = |least: f64, copy: f64, ours: f64| {
-        Some((format!("{least}%"), 100.0 * copy / ours >= least))
-    };
     let cube = |n| Workload { devices: [true; 2], ..Workload::of([n; 3]) };
     for n in [128, 256] {
         let (one, two) = (measure(Workload { one_rank: true, ..cube(n) })?, measure(cube(n))?);
@@ -123,11 +146,6 @@ pub fn rows() -> Result<()> {
                 share(85.0, copy, ours),
             );
         }
-    }
-    for map in MAPS {
-        let results = sparse(map)?;
-        let (copy, ours) = (results["copy"], results["seamline"]);
-        row("G6", &format!("rows of {map}, 10⁶ points"), Some(copy), ours, share(60.0, copy, ours));
     }
     row(
         "",

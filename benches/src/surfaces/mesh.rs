@@ -71,18 +71,21 @@ impl Mesh {
         self.places().map(|place| area(self.square(place))).collect()
     }
 
+    pub fn triangles(&self) -> Vec<[i64; 3]> {
+        let (side, mut triangles) =
+            (self.side, Vec::with_capacity(2 * self.places.clone().count()));
+        for n in (self.places.start..self.places.end - side).filter(|n| n % side < side - 1) {
+            let halves = [[n, n + 1, n + side + 1], [n, n + side, n + side + 1]];
+            triangles.extend(halves.map(|corners| corners.map(|place| self.id(place))));
+        }
+        triangles
+    }
+
     /// Prepares all that a solver has beforehand, and returns the call that hands it over.
     pub fn prepare(&self, with_triangles: bool) -> impl FnOnce(&Block) -> Result<Grid> + use<> {
         let ids: std::sync::Arc<[i64]> = self.places().map(|place| self.id(place)).collect();
         let coords: std::sync::Arc<[[f64; 3]]> = self.coords().collect();
-        let (side, mut triangles) = (self.side, Vec::new());
-        if with_triangles {
-            triangles.reserve(2 * ids.len());
-            for n in (self.places.start..self.places.end - side).filter(|n| n % side < side - 1) {
-                let halves = [[n, n + 1, n + side + 1], [n, n + side, n + side + 1]];
-                triangles.extend(halves.map(|corners| corners.map(|place| self.id(place))));
-            }
-        }
+        let triangles = if with_triangles { self.triangles() } else { Vec::new() };
         move |block| Ok(block.points(ids).coords(coords).triangles(triangles).build()?)
     }
 }
