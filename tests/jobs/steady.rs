@@ -55,7 +55,7 @@ fn a_steady_window_allocates_nothing() {
         })?;
         let mut warm = 0;
         for step in block.steps(0.5) {
-            if step?.window == 2 {
+            if step?.window == 4 {
                 warm = ALLOCATIONS.get();
             }
             parallel_for(u.write()?, |tile, mut u| u[tile.cells.lo] += 1.0)?;

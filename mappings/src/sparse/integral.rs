@@ -5,6 +5,9 @@ use seamline_blocks::exact_sum::{self, ExactSum};
 
 use crate::stencils::Rows;
 
+/// The targets whose terms are worked out together.
+const BATCH: usize = 256;
+
 /// What one rank needs beside its rows. There is an entry for each of those.
 #[derive(Clone, Debug, Default)]
 pub struct Integral {
@@ -24,20 +27,29 @@ pub type Ledger = [ExactSum; 3];
 /// narrow peak that the interpolation has missed gets its share.
 #[inline]
 fn size(value: f64, mean: f64) -> f64 {
-    value.abs().max(mean)
+    if mean > value.abs() { mean } else { value.abs() }
 }
 
 impl Integral {
     /// This rank's part of the ledger of one component, from what both sets of rows gave.
     pub fn ledger(&self, values: &[f64], amounts: &[f64]) -> Ledger {
-        let [mut lack, mut above, mut below] = [exact_sum::ZERO; 3];
-        for (n, &area) in self.areas.iter().enumerate().filter(|(_, area)| **area > 0.0) {
-            let (value, mean) = (values[n], amounts[n] / self.spans[n]);
-            exact_sum::add(&mut lack, amounts[n] - area * value);
-            exact_sum::add(&mut above, area * size(value, mean));
-            exact_sum::add(&mut below, area * size(value, -mean));
+        let (mut ledger, mut terms) = ([exact_sum::ZERO; 3], [[0.0; BATCH]; 3]);
+        let chunks = values.chunks(BATCH).zip(amounts.chunks(BATCH));
+        for ((values, amounts), (areas, spans)) in
+            chunks.zip(self.areas.chunks(BATCH).zip(self.spans.chunks(BATCH)))
+        {
+            for (n, ((&value, amount), (&area, span))) in
+                values.iter().zip(amounts).zip(areas.iter().zip(spans)).enumerate()
+            {
+                let mean = amount / span;
+                terms[0][n] = if area > 0.0 { amount - area * value } else { 0.0 };
+                (terms[1][n], terms[2][n]) = (area * size(value, mean), area * size(value, -mean));
+            }
+            for (sum, terms) in ledger.iter_mut().zip(&terms) {
+                exact_sum::add_all(sum, &terms[..values.len()]);
+            }
         }
-        [lack, above, below]
+        ledger
     }
 
     /// Makes up what the ledger of all ranks lacks.

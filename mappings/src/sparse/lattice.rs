@@ -4,157 +4,21 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-use seamline_blocks::{FloorPlan, Index, Nodes, Rank, Region, Stagger, Zone, pages};
+use seamline_blocks::{FloorPlan, Rank, Stagger, pages};
 use serde::{Deserialize, Serialize};
 
-use super::items::{Items, Position, offset, zone_keys};
-use super::sheet::{Address, EXEMPT, Sheet, Table};
+use super::axis::{Axis, Lines, Weights, axes};
+use super::columns::Columns;
+use super::items::{Items, Position};
+use super::sheet::{EXEMPT, Sheet, Table};
 
 /// A rectilinear grid, whole.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Lattice {
-    floor_plan: Arc<FloorPlan>,
-    stagger: Stagger,
+    pub floor_plan: Arc<FloorPlan>,
+    pub stagger: Stagger,
     /// The axes of each zone. One that the grid lacks has a single node.
     zones: Vec<[Axis; 3]>,
-}
-
-/// The lines of a zone along one axis of space.
-#[derive(Serialize, Deserialize)]
-struct Axis {
-    /// The coordinates of its nodes times `sign`, which ascend.
-    nodes: Vec<f64>,
-    sign: f64,
-    is_periodic: bool,
-}
-
-/// Items along an axis, counted from its first, and their weights.
-type Weights = Vec<(i32, f64)>;
-
-/// The weights of a patch's cells along one axis.
-struct Lines {
-    /// The source items that they read, ascending.
-    used: Vec<i32>,
-    /// Places in `used` and their weights, cell after cell.
-    weights: Vec<(u32, f64)>,
-    starts: Vec<usize>,
-}
-
-impl Lines {
-    fn new(cells: &[Weights]) -> Self {
-        let mut used: Vec<_> = cells.iter().flatten().map(|entry| entry.0).collect();
-        used.sort_unstable();
-        used.dedup();
-        let (mut weights, mut starts) = (Vec::with_capacity(2 * cells.len()), vec![0]);
-        for cell in cells {
-            let place = |item: i32| used.partition_point(|&other| other < item) as u32;
-            weights.extend(cell.iter().map(|&(item, weight)| (place(item), weight)));
-            starts.push(weights.len());
-        }
-        Self { used, weights, starts }
-    }
-
-    #[inline]
-    fn of(&self, cell: usize) -> &[(u32, f64)] {
-        &self.weights[self.starts[cell]..self.starts[cell + 1]]
-    }
-}
-
-impl Axis {
-    fn new(mut nodes: Vec<f64>, is_periodic: bool) -> Option<Self> {
-        let sign = if nodes[nodes.len() - 1] < nodes[0] { -1.0 } else { 1.0 };
-        nodes.iter_mut().for_each(|x| *x *= sign);
-        nodes.is_sorted_by(|a, b| a < b).then_some(Self { nodes, sign, is_periodic })
-    }
-
-    fn cells(&self) -> i32 {
-        self.nodes.len() as i32 - 1
-    }
-
-    fn period(&self) -> f64 {
-        self.nodes[self.nodes.len() - 1] - self.nodes[0]
-    }
-
-    /// A node, which on a periodic axis may lie in another period.
-    #[inline]
-    fn node(&self, n: i32) -> f64 {
-        self.nodes.get(n as usize).copied().unwrap_or_else(|| {
-            let laps = f64::from(n.div_euclid(self.cells()));
-            self.nodes[n.rem_euclid(self.cells()) as usize] + laps * self.period()
-        })
-    }
-
-    /// The cell that holds `x` or is nearest to it, and the shift that brings `x` into the period.
-    #[inline]
-    fn locate(&self, x: f64) -> (i32, f64) {
-        let laps =
-            if self.is_periodic { ((x - self.nodes[0]) / self.period()).floor() } else { 0.0 };
-        let shift = -laps * self.period();
-        let above = self.nodes.partition_point(|&node| node <= x + shift) as i32;
-        ((above - 1).clamp(0, self.cells() - 1), shift)
-    }
-
-    /// The share of the interval between two coordinates that each cell covers.
-    fn overlaps(&self, ends: [f64; 2]) -> Weights {
-        let [a, b] = ends.map(|x| x * self.sign);
-        let ((first, shift), length) = (self.locate(a.min(b)), (b - a).abs());
-        let (low, high) = (a.min(b) + shift, a.max(b) + shift);
-        // Lines that differ by rounding alone leave no sliver.
-        let rounding = 4.0 * f64::EPSILON * (a.abs().max(b.abs()) + self.nodes[0].abs());
-        let last = if self.is_periodic { first + 2 * self.cells() } else { self.cells() };
-        let cells = (first..last).take_while(|&n| self.node(n) < high);
-        let widths = cells.map(|n| (n, self.node(n + 1).min(high) - self.node(n).max(low)));
-        let widths = widths.filter(|&(_, width)| width > rounding);
-        widths.map(|(n, width)| (n % self.cells(), width / length)).collect()
-    }
-
-    /// The two items that `x` is interpolated from, and how far off the axis it lies, in cells.
-    /// Between an end and the centre of its cell the weights extrapolate, and so stay exact.
-    #[inline]
-    fn neighbours(&self, x: f64, is_nodal: bool) -> ([(i32, f64); 2], f64) {
-        let (cell, shift) = self.locate(x * self.sign);
-        let (x, [low, high]) = (x * self.sign + shift, [cell, cell + 1].map(|n| self.node(n)));
-        let inside = x.clamp(low, high);
-        let at = |n| if is_nodal { self.node(n) } else { 0.5 * (self.node(n) + self.node(n + 1)) };
-        let items = self.cells() + i32::from(is_nodal && !self.is_periodic);
-        let below = cell - i32::from(inside < at(cell));
-        let below = if self.is_periodic { below } else { below.min(items - 2).max(0) };
-        let share =
-            if items == 1 { 0.0 } else { (inside - at(below)) / (at(below + 1) - at(below)) };
-        let pair = [(below.rem_euclid(items), 1.0 - share), ((below + 1) % items, share)];
-        (pair, (x - inside).abs() / (high - low))
-    }
-}
-
-/// The axes of a zone, if each of its index axes runs along the same axis of space.
-fn axes(zone: &Zone, nodes: Option<&Nodes>, dim: usize) -> Option<[Axis; 3]> {
-    let lines: [Vec<f64>; 3] = match nodes {
-        Some(nodes) => {
-            let (all, lo) = (nodes.positions(), zone.cells.lo);
-            let node = |axis: usize, n: usize| {
-                nodes.at(from_fn(|m| lo[m] + i32::from(m == axis) * n as i32))
-            };
-            let lines: [Vec<_>; 3] =
-                from_fn(|axis| (0..nodes.shape()[axis]).map(|n| node(axis, n)[axis]).collect());
-            let size = lines.iter().flatten().fold(0.0, |size, x| x.abs().max(size));
-            let indices = Region { lo: [0; 3], hi: nodes.shape().map(|n| n as i32 - 1) }.indices();
-            let is_on_lines = |(at, xyz): (Index, &Position)| {
-                (0..3).all(|n| (xyz[n] - lines[n][at[n] as usize]).abs() <= 1e-13 * size)
-            };
-            indices.zip(all).all(is_on_lines).then_some(lines)?
-        }
-        None => {
-            let (lower, spacing) = (zone.bounds?.lower, zone.spacing()?);
-            let line = |axis: usize| {
-                (0..=zone.cells.extents()[axis])
-                    .map(move |n| lower[axis] + n as f64 * spacing[axis])
-            };
-            from_fn(|axis| if axis < dim { line(axis).collect() } else { vec![0.0] })
-        }
-    };
-    let axes = lines.into_iter().zip(zone.periodic).map(|(nodes, wraps)| Axis::new(nodes, wraps));
-    axes.collect::<Option<Vec<_>>>()?.try_into().ok()
 }
 
 impl Lattice {
@@ -302,108 +166,5 @@ impl Lattice {
             pair
         });
         (pairs, distance)
-    }
-}
-
-/// Gives each item of a lattice a column when it is first used.
-struct Columns<'a> {
-    lattice: &'a Lattice,
-    ranks: &'a [Rank],
-    table: Table,
-    /// The key of each zone's first item, and all its items.
-    zones: Vec<(i64, Region)>,
-    /// The number of each patch's first item on its rank.
-    firsts: Vec<u32>,
-    /// The columns of runs of keys, with `u32::MAX` for none.
-    pages: FxHashMap<i64, Box<[u32; 64]>>,
-    last_patch: usize,
-}
-
-impl<'a> Columns<'a> {
-    fn new(lattice: &'a Lattice, ranks: &'a [Rank]) -> Self {
-        let (Lattice { floor_plan, stagger, .. }, mut counts) = (lattice, vec![0u32; ranks.len()]);
-        let firsts = floor_plan.patches().iter().map(|patch| {
-            let count = &mut counts[patch.rank.0 as usize];
-            std::mem::replace(count, count.wrapping_add(stagger.items(&patch.cells).len() as u32))
-        });
-        let zones = floor_plan.zones().iter().map(|zone| stagger.items(&zone.cells));
-        let zones = zone_keys(floor_plan, *stagger).into_iter().zip(zones).collect();
-        let (table, pages, last_patch) = Default::default();
-        Self { lattice, ranks, table, zones, firsts: firsts.collect(), pages, last_patch }
-    }
-
-    /// Gives new columns to all the items that some lines read, with `i` fastest. Returns the first.
-    fn add_box(&mut self, zone: u32, [x, y, z]: &[Lines; 3]) -> u32 {
-        let ((first, items), column) = (self.zones[zone as usize], self.table.keys.len() as u32);
-        for (j, k) in z.used.iter().flat_map(|k| y.used.iter().map(move |j| (j, k))) {
-            let mut rest = &x.used[..];
-            while let Some(i) = rest.first() {
-                let index = [items.lo[0] + i, items.lo[1] + j, items.lo[2] + k];
-                let at @ Address { rank, item } = self.address(zone, index);
-                let key = first + offset(&items, index) as i64;
-                // Cells that follow each other within a patch do so on its rank too.
-                let end = match at.exists() {
-                    true => {
-                        self.lattice.floor_plan.patches()[self.last_patch].cells.hi[0] - items.lo[0]
-                    }
-                    false => *i,
-                };
-                let len =
-                    (*i..=end).zip(rest).take_while(|(due, used)| due == *used).count().max(1);
-                self.table.addresses.extend((item..).take(len).map(|item| Address { rank, item }));
-                self.table.keys.extend(key..key + len as i64);
-                rest = &rest[len..];
-            }
-        }
-        column
-    }
-
-    /// Adds to the open row the products of the weights along the three axes, apart from zeros.
-    #[inline]
-    fn push_products(&mut self, sheet: &mut Sheet, zone: u32, [x, y, z]: [&[(i32, f64)]; 3]) {
-        let (first, items) = self.zones[zone as usize];
-        let is_used = |entry: &&(i32, f64)| entry.1 != 0.0;
-        for &(k, c) in z.iter().filter(is_used) {
-            for &(j, b) in y.iter().filter(is_used) {
-                for &(i, a) in x.iter().filter(is_used) {
-                    let index = [items.lo[0] + i, items.lo[1] + j, items.lo[2] + k];
-                    sheet.push(
-                        self.column(zone, index, first + offset(&items, index) as i64),
-                        a * (b * c),
-                    );
-                }
-            }
-        }
-    }
-
-    #[inline]
-    fn column(&mut self, zone: u32, index: Index, key: i64) -> u32 {
-        match self.pages.get(&(key >> 6)).map(|page| page[key as usize % 64]) {
-            None | Some(u32::MAX) => {
-                let address = self.address(zone, index);
-                let column = self.table.add(address, key);
-                self.pages.entry(key >> 6).or_insert_with(|| Box::new([u32::MAX; 64]))
-                    [key as usize % 64] = column;
-                column
-            }
-            Some(column) => column,
-        }
-    }
-
-    #[inline]
-    fn address(&mut self, zone: u32, mut index: Index) -> Address {
-        let Lattice { floor_plan, stagger, .. } = self.lattice;
-        let last = floor_plan.patches().get(self.last_patch);
-        if !last.is_some_and(|patch| patch.zone == zone && patch.cells.contains(index)) {
-            let mut owner = None;
-            floor_plan.owners(zone, *stagger, &Region::at(index), |owned| owner = Some(owned));
-            let Some(owner) = owner else { return Address::ABSENT };
-            (self.last_patch, index) =
-                (owner.patch.0 as usize, owner.items.shifted(owner.shift).lo);
-        }
-        let patch = &floor_plan.patches()[self.last_patch];
-        let item =
-            self.firsts[self.last_patch] + offset(&stagger.items(&patch.cells), index) as u32;
-        Address { rank: self.ranks[patch.rank.0 as usize], item }
     }
 }

@@ -1,8 +1,10 @@
 //! Maps with weights. All lower to sparse rows over a halo of source values, which the mover brings.
 //! A row depends on the two meshes alone, never on their ranks, and so gives the same bits on any.
 
+mod axis;
 mod balance;
 mod bounds;
+mod columns;
 mod copies;
 mod halo;
 mod integral;
