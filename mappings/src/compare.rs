@@ -102,7 +102,7 @@ pub fn check_map(link @ Link { from, to, map, .. }: &Link) -> Result<(), PlanErr
             format!("this map does not fit: {} lies on {a}, and {} on {b}", from.name, to.name);
         return refuse(
             problem,
-            "`id` joins points, `same`, `index` and `abutting` join grids, and `nearest`, `linear` and `rbf` join any",
+            "`map = \"id\"` joins points, `same`, `index` and `abutting` join grids, and `nearest`, `linear` and `rbf` join any",
         );
     }
     let family = |end: &End| std::mem::discriminant(&end.header.centring.part(0));

@@ -109,7 +109,7 @@ fn headers_tell_groups_links_and_times() {
                 assert_eq!(sst.time_stamp(), None);
             } else {
                 let stamps = (sst.time_stamp(), ice.time_stamp());
-                assert_eq!(stamps, (Some(opened), Some(opened + 1.0)));
+                assert_eq!(stamps, (Some(opened), Some(step.t + step.dt)));
             }
         }
         assert_eq!((sst.time_stamp(), idle.time_stamp()), (Some(2.0), Some(0.0)));
