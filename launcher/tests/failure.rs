@@ -108,9 +108,10 @@ fn a_real_job_is_one_world_and_mpi_abort_names_its_caller() {
         };
         assert!(status.success());
         let outcome = folder.run(mpi);
-        // Open MPI 4 now and then loses the one message that names the caller, and says so.
+        // Open MPI 4 now and then loses the one message that names the caller, and says so. The
+        // status is then the rank's or mpiexec's, by whether the rank was seen to end.
         if outcome.err.contains("show_help.c") {
-            outcome.expect(1, &["error: mpiexec exited with status 3"]);
+            outcome.expect(1, &["exited with status 3"]);
         } else {
             outcome.expect(1, &["error: block `b`, rank 1, called MPI_Abort", "negative density"]);
         }
