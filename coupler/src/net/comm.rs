@@ -12,6 +12,7 @@ use mpi::raw::{AsRaw, FromRaw};
 use mpi::topology::{Communicator, Group, SimpleCommunicator};
 use seamline_blocks::Rank;
 
+use super::tag;
 use crate::error::{Error, Result};
 
 /// A communicator. It is freed only by [`close`], since a rank that fails must not wait for others.
@@ -105,7 +106,7 @@ impl Request {
 impl Comm {
     /// The given ranks of `parent`, in that order. Only they take part in the call.
     pub(super) fn of_ranks(parent: &impl Communicator, ranks: &[i32]) -> Self {
-        let comm = parent.split_by_subgroup_with_tag(&parent.group().include(ranks), 0);
+        let comm = parent.split_by_subgroup_with_tag(&parent.group().include(ranks), tag::GROUP);
         Self(ManuallyDrop::new(comm.expect("this rank is among them")))
     }
 

@@ -33,6 +33,9 @@ pub(crate) mod tag {
     pub const COUNT: i32 = 5;
     /// How far a neighbour may run ahead.
     pub const LEASH: i32 = 6;
+    /// The making of a communicator. Open MPI sends plain messages with this tag on the parent, which
+    /// a rank that is still in its last wait would find if it looked for the same.
+    pub const GROUP: i32 = 7;
     /// The first for field data.
     pub const DATA: i32 = 8;
 }
