@@ -116,6 +116,8 @@ def test_ctrl_c_ends_a_call_and_leaves_the_client_usable(client, name):
         "subscribe": lambda: list(client.subscribe()),
     }
     started, main = time.monotonic(), threading.main_thread().ident
+    # A shell starts its background jobs with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, signal.pthread_kill, [main, signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         calls[name]()

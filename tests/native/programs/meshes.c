@@ -40,7 +40,7 @@ static void source(void) {
     const double xyz[] = {0, 0, 0, 1, 0, 0, 1, 1, 0, 0, 1, 0};
     double height[] = {1, 3, 6, 4}, along[] = {0, 4}, force[] = {1, 1, 1, 1};
     double label[] = {1, 2, 3, 4}, wet[] = {1, 1, 1, 0}, cells[] = {0, 1, 2, 3, 4, 5};
-    double heat[] = {8, 8, 8, 8}, area[] = {0.25, 0.25, 0.25, 0.25};
+    double heat[] = {8, 4, 4, 2}, area[] = {0.25, 0.5, 0.75, 0.5};
     const seamline_points_options halved = {
         .coords = xyz, .triangles = corners[seamline_rank(block)], .triangle_count = 1};
     const seamline_points_options joined = {.coords = xyz, .segments = ids, .segment_count = 1};

@@ -24,8 +24,8 @@ void source(Block &block) {
                             .triangles({halves[block.rank()]})
                             .build();
     const auto line = block.points({1, 2}).coords({{0, 0, 0}, {1, 0, 0}}).segments({{1, 2}}).build();
-    Values height{1, 3, 6, 4}, force(4, 1), label{1, 2, 3, 4}, wet{1, 1, 1, 0}, heat(4, 8);
-    Values area(4, 0.25), along{0, 4}, cells{0, 1, 2, 3, 4, 5};
+    Values height{1, 3, 6, 4}, force(4, 1), label{1, 2, 3, 4}, wet{1, 1, 1, 0}, heat{8, 4, 4, 2};
+    Values area{0.25, 0.5, 0.75, 0.5}, along{0, 4}, cells{0, 1, 2, 3, 4, 5};
     block.field("height", square).wrap(height);
     block.field("along", line).wrap(along);
     block.field("cells", block.grid({3, 2}).build()).wrap(cells);

@@ -53,7 +53,8 @@ def source(block):
     for patch in block.field("cells", block.grid(shape=(3, 2))).patches():
         patch.valid = np.arange(6).reshape(2, 3).T
     force = block.field("force", square, data=np.ones(4), extensive="add")
-    heat = block.field("heat", square, data=np.full(4, 8.0), density=True, areas=[0.25] * 4)
+    values, areas = np.array([8.0, 4, 4, 2]), [0.25, 0.5, 0.75, 0.5]
+    heat = block.field("heat", square, data=values, density=True, areas=areas)
     label = block.field("label", square, data=np.array(IDS, float), mask=wet)
     assert (force.header.extensive, force.header.density, force.header.mask) == ("add", False, None)
     assert (heat.header.density, heat.header.areas) == (True, "heat_areas")

@@ -59,7 +59,7 @@ contains
   subroutine source()
     integer, parameter :: halves(3, 0:1) = reshape([1, 2, 3, 1, 3, 4], [3, 2])
     real(real64), target, save :: height(4) = [1, 3, 6, 4], force(4) = 1, label(4) = [1, 2, 3, 4]
-    real(real64), target, save :: heat(4) = 8, area(4) = 0.25, along(2) = [0, 4]
+    real(real64), target, save :: heat(4) = [8, 4, 4, 2], area(4) = [0.25, 0.5, 0.75, 0.5], along(2) = [0, 4]
     real(real64), target, save :: cells(3, 2) = reshape([0, 1, 2, 3, 4, 5], [3, 2])
     integer, target, save :: wet(4) = [1, 1, 1, 0]
     type(seamline_grid) :: square, line
