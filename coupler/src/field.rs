@@ -81,6 +81,11 @@ impl AnyField {
         Ok(Self::new(session, data, fills.clone()))
     }
 
+    /// Its values on each level that it covers, coarsest first.
+    pub(crate) fn on_levels(&self) -> Vec<blocks::AnyField> {
+        vec![self.data.clone()]
+    }
+
     /// The same field with its type known at compile time.
     pub fn typed<T: Element>(&self) -> Result<Field<T>> {
         Ok(Field { any: self.clone(), data: self.data.typed()? })

@@ -31,6 +31,7 @@ mod loops;
 mod mover;
 mod net;
 mod params;
+mod passenger;
 mod points_builder;
 mod registry;
 mod replanning;

@@ -2,9 +2,10 @@
 //! All ranks of the block must declare the same, and a difference is an error that names it.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::{Arc, Weak};
 
-use seamline_blocks::{AnyField, DataType, Grid, Header, Nodes, Points, Rank, Storage};
+use seamline_blocks::{AnyField, DataType, Grid, Header, Levels, Nodes, Points, Rank, Storage};
 use seamline_mappings::CustomMap;
 use seamline_mappings::sparse::Term;
 
@@ -12,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::ghosts::Fills;
 use crate::links::Delivery;
 use crate::net::{Net, Scope};
+use crate::passenger::Passenger;
 
 /// A function that turns a box of a link's buffer into the same box of its target.
 pub(crate) type ApplyTransfer = dyn FnMut(&Delivery<'_>) -> Result<()>;
@@ -34,6 +36,8 @@ pub(crate) struct Registry {
     pub fields: BTreeMap<String, AnyField>,
     /// Their ghost fills, by the same names.
     pub fills: BTreeMap<String, Fills>,
+    /// Its particles and containers, whenever they were made. Links can name those made before the start.
+    pub passengers: BTreeMap<String, Rc<dyn Passenger>>,
     pub maps: BTreeMap<String, CustomMap>,
     /// This rank's share of each custom map with weights.
     pub rows: BTreeMap<String, Vec<Term>>,
@@ -67,6 +71,24 @@ impl Registry {
             .iter()
             .position(|known| known.is(grid))
             .expect("a field's grid is registered with it")
+    }
+
+    /// The levels of a grid as they stand. A grid that is no hierarchy is its own only level.
+    pub fn levels(&self, grid: &Grid) -> Levels {
+        Levels::new(vec![grid.clone()])
+    }
+
+    /// The grid that a field of [`Registry::fields`] was made on, and its values on each level.
+    pub fn on_levels(&self, field: &AnyField) -> (Grid, Vec<AnyField>) {
+        (field.grid().clone(), vec![field.clone()])
+    }
+
+    /// Adds particles or a container, under a name that no field has either.
+    pub fn add_passenger(&mut self, name: &str, passenger: Rc<dyn Passenger>) -> Result<()> {
+        if self.fields.contains_key(name) {
+            return Err(Error::new(format!("this block already has a field named {name:?}")));
+        }
+        insert_new(&mut self.passengers, "set of particles or container", name, passenger)
     }
 
     /// Where a grid lies now.
@@ -129,6 +151,9 @@ impl Registry {
             add("mask and areas", format!("{mask:?} and {areas:?}"));
             let whole = first_names.entry(Arc::as_ptr(field.storage())).or_insert(name);
             add("storage", format!("components {} of {whole}", field.components().display(3)));
+        }
+        for (name, passenger) in &self.passengers {
+            declaration.add(name, passenger.declaration());
         }
         self.maps.keys().for_each(|name| declaration.add(format!("map {name}"), "registered"));
         self.rows.keys().for_each(|name| declaration.add(format!("map {name}"), "rows"));

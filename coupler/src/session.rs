@@ -145,7 +145,7 @@ impl Session {
             self.registry.borrow_mut().end_step(clock.time())?;
             let (mut links, surroundings) = Links::connect(&self.net, &self.registry)?;
             self.surroundings.replace(surroundings);
-            links.begin(&self.net, &clock)?;
+            links.begin(self.context(), &clock)?;
             self.steering.borrow_mut().iter_mut().try_for_each(|its| its.begin(self, &links))?;
             self.cross(&mut links)?;
             self.links.replace(links);

@@ -62,9 +62,8 @@ impl Links {
         }
 
         self.steady = groups.len();
-        // Blocks may differ on the first stage if a link has moved there, which only a named one does.
-        let mut posted = case.schedule.ticks.iter().flat_map(|tick| &tick.posted);
-        let skipped = usize::from(posted.any(|id| case.links[id.0].name.is_some()));
+        // Blocks may differ on the first stage if a link has moved there from among the posted.
+        let skipped = usize::from(case.schedule.ticks.iter().any(|tick| !tick.posted.is_empty()));
         for links in initial {
             let group = Group { links: links.clone(), posted: false };
             let known = (skipped..groups.len()).find(|&known| groups[known] == group);
@@ -79,19 +78,22 @@ impl Links {
         let first = all.len();
         for tick in &schedule.ticks {
             // A sender that may have to plan again cannot leave a copy and go on.
-            let (movable, posted) = tick
-                .posted
-                .iter()
-                .partition::<Vec<_>, _>(|id| self.link(id.0).is_some_and(Checked::is_movable));
+            let (movable, posted) = tick.posted.iter().partition::<Vec<_>, _>(|id| {
+                self.link(id.0).is_some_and(Checked::is_movable)
+                    || self.couriers.contains_key(&id.0)
+            });
             all.push(Group { links: tick.together.clone(), posted: false });
             all.push(Group { links: posted, posted: true });
             all[first].links.extend(movable);
         }
-        let (ends, ticks, mut acts) = (&self.ends, schedule.ticks.len(), Vec::new());
-        let sends =
-            |group: usize| all[group].links.iter().any(|id| ends.outlets.contains_key(&id.0));
-        let receives =
-            |group: usize| all[group].links.iter().any(|id| ends.inlets.contains_key(&id.0));
+        let (ticks, mut acts) = (schedule.ticks.len(), Vec::new());
+        let links = |group: usize| {
+            let is_open =
+                |id: &&LinkId| self.link(id.0).is_some() || self.couriers.contains_key(&id.0);
+            all[group].links.iter().filter(is_open).map(|id| &net.case.links[id.0])
+        };
+        let sends = |group: usize| links(group).any(|link| link.from.block == net.block);
+        let receives = |group: usize| links(group).any(|link| link.to.block == net.block);
         for tick in (1..=ticks).map(|later| (schedule.phases[net.block.0] + later) % ticks) {
             let (together, posted) = (first + 2 * tick, first + 2 * tick + 1);
             if tick > 0 && receives(together) {
@@ -137,7 +139,11 @@ impl Links {
                     sums: Vec::new(),
                 }
             };
+            let mut couriers: Vec<_> = group.links.iter().map(|id| id.0).collect();
+            couriers.retain(|id| self.couriers.contains_key(id));
+            couriers.sort_unstable();
             self.stages.push(Stage {
+                couriers,
                 parts: parts.into_iter().map(part).collect(),
                 is_posted: group.posted,
             });

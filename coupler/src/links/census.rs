@@ -13,6 +13,7 @@ use super::lowering::{Lowering, lowering};
 use super::stand_in::StandIn;
 use crate::error::{Result, suggest};
 use crate::net::{Net, Scope};
+use crate::passenger::Kind;
 use crate::registry::Registry;
 
 /// What one block declared.
@@ -20,6 +21,7 @@ use crate::registry::Registry;
 struct Declared {
     /// Each field's header, and the number of its grid.
     fields: BTreeMap<String, (Header, usize)>,
+    passengers: BTreeMap<String, Kind>,
     /// Whether each grid is made of points, and its number of axes.
     grids: Vec<(bool, usize)>,
     /// Its custom maps, and whether each has weights.
@@ -27,12 +29,15 @@ struct Declared {
     transfers: BTreeMap<String, Option<(DataType, DataType)>>,
 }
 
+/// The links of a block that are for couriers, and what lies at one of their ends.
+type ForCouriers = Vec<(usize, Kind)>;
+
 /// Checks the links of this block, together with every rank of the job.
 pub(super) fn census(
     net: &Net,
     registry: &Registry,
     stand_ins: &BTreeMap<usize, StandIn>,
-) -> Result<Vec<Checked>> {
+) -> Result<(Vec<Checked>, ForCouriers)> {
     let mine = (net.home.rank.0 == 0).then(|| Declared {
         fields: registry
             .fields
@@ -40,6 +45,11 @@ pub(super) fn census(
             .map(|(name, field)| {
                 (name.clone(), (field.header().clone(), registry.grid_number(field.grid())))
             })
+            .collect(),
+        passengers: registry
+            .passengers
+            .iter()
+            .map(|(name, its)| (name.clone(), its.kind()))
             .collect(),
         grids: registry.grids.iter().map(|grid| (grid.points().is_some(), grid.dim())).collect(),
         maps: registry
@@ -64,11 +74,18 @@ pub(super) fn census(
     let links = net.case.links.iter().enumerate();
     let mine =
         links.filter(|(_, link)| [&link.from, &link.to].iter().any(|end| end.block == net.block));
+    let has_both_ends =
+        |link: &Link| [&link.from, &link.to].iter().all(|end| !net.members[end.block.0].is_empty());
+    let for_couriers = mine.clone().filter(|(_, link)| has_both_ends(link));
+    let for_couriers =
+        for_couriers.filter_map(|(id, link)| Some((id, census.kind(link)?))).collect();
+    let mine = mine.filter(|(_, link)| census.kind(link).is_none());
     let check = |(id, link): (usize, &Link)| match net.members[link.to.block.0].is_empty() {
         true => census.field(link, &link.from).map(|_| None),
         false => census.check(id, link, stand_ins.get(&id)).map(Some),
     };
-    net.agree(Scope::Job, mine.map(check).filter_map(Result::transpose).collect())
+    let checked = mine.map(check).filter_map(Result::transpose).collect();
+    Ok((net.agree(Scope::Job, checked)?, for_couriers))
 }
 
 struct Census<'a> {
@@ -77,6 +94,15 @@ struct Census<'a> {
 }
 
 impl Census<'_> {
+    /// What lies at an end of the link that names particles, a column of theirs, or a container.
+    fn kind(&self, link: &Link) -> Option<Kind> {
+        [&link.from, &link.to].into_iter().find_map(|end| {
+            let Declared { fields, passengers, .. } = &self.blocks[end.block.0];
+            let whole = end.field.rsplit_once('.').filter(|_| !fields.contains_key(&end.field));
+            passengers.get(&end.field).or_else(|| passengers.get(whole?.0)).copied()
+        })
+    }
+
     fn check(&self, id: usize, link: &Link, stand_in: Option<&StandIn>) -> Result<Checked> {
         let is_absent = self.case.blocks[link.from.block.0].ranks == 0;
         let from = if is_absent { None } else { Some(self.field(link, &link.from)?) };
@@ -205,14 +231,15 @@ impl Census<'_> {
     }
 
     fn field(&self, link: &Link, end: &End) -> Result<(Header, usize)> {
-        let fields = &self.blocks[end.block.0].fields;
+        let Declared { fields, passengers, .. } = &self.blocks[end.block.0];
         fields.get(&end.field).cloned().ok_or_else(|| {
             let problem = format!(
                 "block {} registered no field {:?} before its start",
                 self.name(end.block),
                 end.field
             );
-            let help = suggest(&end.field, fields.keys().map(String::as_str));
+            let help =
+                suggest(&end.field, fields.keys().chain(passengers.keys()).map(String::as_str));
             link_error(
                 self.case,
                 link,

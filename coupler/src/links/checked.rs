@@ -77,7 +77,7 @@ impl Checked {
 }
 
 /// An error about a link, shown at `span`.
-pub(super) fn link_error(
+pub(crate) fn link_error(
     case: &Case,
     link: &Link,
     what: &str,

@@ -54,6 +54,7 @@ impl Links {
             self.stages[stage].post(net, &mut self.ends, due)?;
         } else {
             self.stages[stage].complete(net, &mut self.ends, due)?;
+            self.send_couriers(context, stage, due)?;
         }
         net.meter.mark(if is_start { Doing::Posting } else { Doing::Exchanging }(stage));
         Ok(())

@@ -3,6 +3,7 @@
 mod assembly;
 mod census;
 mod checked;
+mod couriers;
 mod coverage;
 mod delivery;
 mod ends;
@@ -30,6 +31,8 @@ mod wiring;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use checked::link_error;
+pub(crate) use couriers::Courier;
 pub(crate) use delivery::{Delivery, typed_transfer};
 pub(crate) use inlet::target_port;
 pub(crate) use outlet::source_port;
@@ -73,6 +76,7 @@ pub(crate) struct Links {
     /// The links, in the order of the case file.
     checked: Vec<Checked>,
     ends: Ends,
+    couriers: couriers::Couriers,
     stages: Vec<Stage>,
     /// The stages that fire at the start, of which those from `steady` on never fire again.
     initial: Vec<usize>,
@@ -92,13 +96,18 @@ pub(crate) struct Links {
 
 impl Links {
     /// Fires the initial exchanges.
-    pub fn begin(&mut self, net: &Net, clock: &Clock) -> Result<()> {
-        for &stage in &self.initial {
+    pub fn begin(
+        &mut self,
+        context @ Context { net, .. }: Context<'_>,
+        clock: &Clock,
+    ) -> Result<()> {
+        for stage in std::mem::take(&mut self.initial) {
             // A mean starts as the value itself, which an earlier stage may have brought.
             for link in self.stages[stage].parts.iter().flat_map(|part| &part.outgoing) {
                 self.ends.outlets.get_mut(link).expect("it leaves this block").sample_once(net)?;
             }
             self.stages[stage].run(net, &mut self.ends, Due::always(clock.time()))?;
+            self.send_couriers(context, stage, Due::always(clock.time()))?;
         }
         self.stages.truncate(self.steady);
         Ok(())
@@ -189,6 +198,7 @@ impl Links {
     pub fn repeat_window(&mut self, context: Context<'_>, opening: &Clock) -> Result<()> {
         let iteration = self.iteration.as_mut().expect("it iterates");
         iteration.roll_back(context.net, &mut self.ends, opening)?;
+        context.registry.borrow().passengers.values().try_for_each(|its| its.put_back())?;
         self.mark_iterating(context.net);
         self.act(context, opening, (true, true))
     }
@@ -212,6 +222,7 @@ impl Links {
             .try_for_each(|history| history.open_window(net, is_one_step))?;
         self.act(context, clock, (false, true))?;
         let Some(iteration) = &mut self.iteration else { return Ok(()) };
+        context.registry.borrow().passengers.values().try_for_each(|its| its.keep())?;
         iteration.open(net, &mut self.ends, clock.window)?;
         self.mark_iterating(net);
         self.act(context, clock, (true, true))
@@ -233,9 +244,8 @@ impl Links {
                 _ if matches!(act, Act::Await(_)) != opens => continue,
                 Act::Meet(stage) | Act::Await(stage) => {
                     self.refresh(context, stage, due)?;
-                    self.stages[stage]
-                        .run(net, &mut self.ends, due)
-                        .map(|()| Doing::Exchanging(stage))
+                    self.stages[stage].run(net, &mut self.ends, due)?;
+                    self.send_couriers(context, stage, due).map(|()| Doing::Exchanging(stage))
                 }
                 Act::Post(stage) => self.stages[stage]
                     .post(net, &mut self.ends, due)
@@ -263,9 +273,9 @@ impl Links {
         &self,
     ) -> impl Iterator<Item = (impl Iterator<Item = LinkId>, impl Iterator<Item = &Flow> + Clone)>
     {
-        self.stages.iter().map(|Stage { parts, .. }| {
+        self.stages.iter().map(|Stage { parts, couriers, .. }| {
             (
-                parts.iter().flat_map(|part| part.links()).map(LinkId),
+                parts.iter().flat_map(|part| part.links()).chain(couriers.clone()).map(LinkId),
                 parts.iter().flat_map(|part| &part.exchange.flows),
             )
         })

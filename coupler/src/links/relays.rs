@@ -13,7 +13,9 @@ use crate::registry::Registry;
 pub(super) fn initial_order(net: &Net, registry: &Registry) -> Result<Vec<Vec<LinkId>>> {
     let case = &net.case;
     let initial = || case.links.iter().enumerate().filter(|(_, link)| link.initial);
-    let is_told_here = |end: &End| end.block == net.block && net.home.rank.0 == 0;
+    let is_told_here = |end: &End| {
+        end.block == net.block && net.home.rank.0 == 0 && registry.fields.contains_key(&end.field)
+    };
     let field = |end: &End| &registry.fields[&end.field];
     let sources: Vec<_> = initial()
         .filter(|(_, link)| is_told_here(&link.from))

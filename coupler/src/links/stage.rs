@@ -14,6 +14,8 @@ use crate::net::{Net, Scope};
 pub(super) struct Stage {
     /// All ranks take the parts that they share in the same order.
     pub parts: Vec<Part>,
+    /// Its links that couriers carry, in order.
+    pub couriers: Vec<usize>,
     /// Whether senders leave a copy, and do not wait for their receivers.
     pub is_posted: bool,
 }

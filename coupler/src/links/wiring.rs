@@ -17,7 +17,7 @@ use super::iteration::{self, Iteration};
 use super::lowering::Lowering;
 use super::relays::initial_order;
 use super::stand_in::StandIn;
-use super::{Ends, Links, coverage, weighted};
+use super::{Ends, Links, couriers, coverage, weighted};
 use crate::error::{Error, Result};
 use crate::ghosts::Surroundings;
 use crate::net::{Net, Scope};
@@ -60,13 +60,18 @@ impl Links {
         let registry = cell.borrow();
         registry.declaration().check(net)?;
         let stand_ins = net.agree(Scope::Block, StandIn::all(net, &registry.fields))?;
-        let checked = census(net, &registry, &stand_ins)?;
+        let (checked, for_couriers) = census(net, &registry, &stand_ins)?;
         let group = net.agree(Scope::Job, iteration::group_of(net, &registry))?;
         let planned = || checked.iter().filter(|checked| !stand_ins.contains_key(&checked.id));
         let sparse: Vec<_> =
             planned().filter(|checked| checked.lowering != Lowering::Pieces).collect();
         let groups = group.iter().map(|&group| net.case.iterations[group].blocks.clone());
-        net.form_teams(sparse.iter().map(|checked| checked.blocks().into()).chain(groups));
+        let paired =
+            sparse.iter().map(|checked| checked.id).chain(for_couriers.iter().map(|its| its.0));
+        let pairs =
+            paired.map(|id| vec![net.case.links[id].from.block, net.case.links[id].to.block]);
+        net.form_teams(pairs.chain(groups));
+        let couriers = couriers::open(net, &registry, &for_couriers)?;
 
         let plain: Vec<_> =
             planned().filter(|checked| checked.lowering != Lowering::Rows).collect();
@@ -85,7 +90,7 @@ impl Links {
         });
         net.agree(Scope::Job, opened.and_then(|()| coverage::check_apart(net, &checked, &ends)))?;
         let surroundings = wiring.surroundings(&geography, &ends);
-        let mut links = Self { ends, checked, unmasked, ..Self::default() };
+        let mut links = Self { ends, couriers, checked, unmasked, ..Self::default() };
         let groups = links.schedule(net, &initial_order(net, &registry)?, group);
         links.assemble(net, &groups)?;
         let iteration = group.map(|group| Iteration::new(net, &registry, group, &links));
