@@ -14,6 +14,14 @@ pub enum Error {
         /// What is wrong, and how to put it right.
         problem: String,
     },
+    /// Particles that cannot be made, or used in this way.
+    #[error("particles {name}: {problem}")]
+    Particles {
+        /// The name of the set.
+        name: String,
+        /// What is wrong, and how to put it right.
+        problem: String,
+    },
     /// There is no GPU, a kernel is wrong, or CUDA has failed.
     #[error("{0}")]
     Gpu(String),

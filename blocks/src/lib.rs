@@ -18,6 +18,7 @@ mod levels;
 mod locate;
 mod loops;
 pub mod pages;
+pub mod particles;
 mod points;
 mod raw_array;
 mod reduction;
