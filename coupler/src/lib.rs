@@ -31,6 +31,7 @@ mod loops;
 mod mover;
 mod net;
 mod params;
+mod particles;
 mod passenger;
 mod points_builder;
 mod registry;
@@ -50,8 +51,10 @@ pub use loops::parallel_for;
 pub use mover::{Route, Traffic};
 pub use mpi;
 pub use params::FromParam;
+pub use particles::{Particles, ParticlesBuilder, Sampling};
 pub use points_builder::PointsBuilder;
 pub use seamline_blocks::gpu::{Counts, Gpu};
+pub use seamline_blocks::particles::{Bin, Count, RawColumn, Shape, Values};
 pub use seamline_blocks::{
     Alignment, Amount, Argument, At, Bounds, Centring, Cuda, DataType, Element, FloorPlan, Grid,
     Header, Index, Intent, Max, Min, Nodes, Number, Operands, Patch, Points, Positive, Rank,

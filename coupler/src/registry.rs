@@ -38,6 +38,8 @@ pub(crate) struct Registry {
     pub fills: BTreeMap<String, Fills>,
     /// Its particles and containers, whenever they were made. Links can name those made before the start.
     pub passengers: BTreeMap<String, Rc<dyn Passenger>>,
+    /// What all its particles have in common.
+    pub particles: crate::particles::Common,
     pub maps: BTreeMap<String, CustomMap>,
     /// This rank's share of each custom map with weights.
     pub rows: BTreeMap<String, Vec<Term>>,

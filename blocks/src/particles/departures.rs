@@ -159,8 +159,11 @@ impl Store {
         let mut suspects = Vec::new();
         for (first, flags) in rows.step_by(64).zip(flags.as_chunks::<64>().0) {
             // The product gathers the low bit of each of eight bytes in the highest.
-            let byte = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-            let mut bits = flags.as_chunks().0.iter().rfold(0, |bits, eight| bits << 8 | byte(eight));
+            let byte = |eight: &[u8; 8]| {
+                u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56
+            };
+            let mut bits =
+                flags.as_chunks().0.iter().rfold(0, |bits, eight| bits << 8 | byte(eight));
             while bits != 0 {
                 suspects.push(first + bits.trailing_zeros() as usize);
                 bits &= bits - 1;

@@ -62,7 +62,8 @@ impl Frame {
         let lower = corner(|bounds| bounds.lower, cells.lo);
         let upper = corner(|bounds| bounds.upper, cells.hi.map(|n| n + 1));
         let zones = || plans.iter().map(|plan| &plan.zones()[zone]);
-        let scale = |zone: &Zone| from_fn(|n| zone.cells.extents()[n] as f64 / (upper[n] - lower[n]));
+        let scale =
+            |zone: &Zone| from_fn(|n| zone.cells.extents()[n] as f64 / (upper[n] - lower[n]));
         let ratios = zones().map(|finer| root.ratio_to(finer)).collect();
         Self { lower, upper, scales: zones().map(scale).collect(), ratios }
     }
@@ -175,7 +176,8 @@ impl Layout {
             return Some(format!("lies at {:?}", &at[..self.plans[0].dim()]));
         }
         let last = self.frames.len() - 1;
-        (zone as usize > last).then(|| format!("names zone {}, but the last is {last}", zone as i32))
+        (zone as usize > last)
+            .then(|| format!("names zone {}, but the last is {last}", zone as i32))
     }
 
     /// Whether numbers of this precision tell the cells of level 0 apart.
@@ -195,7 +197,8 @@ impl Layout {
         for (axis, x) in spot.at.iter_mut().enumerate() {
             if !frame.holds(axis, *x) && zones[spot.zone as usize].periodic[axis] {
                 let (lower, length) = (frame.lower[axis], frame.upper[axis] - frame.lower[axis]);
-                let wrapped = lower + length.signum() * ((*x - lower) * length.signum()).rem_euclid(length);
+                let wrapped =
+                    lower + length.signum() * ((*x - lower) * length.signum()).rem_euclid(length);
                 *x = rounded(wrapped, precision, lower + 0.5 * length, |x| frame.holds(axis, x));
             }
         }
@@ -217,7 +220,8 @@ impl Layout {
             return None;
         }
         let Region { lo, hi } = self.plans[finest].zones()[zone as usize].cells;
-        let mut cell = Region::at(from_fn(|n| hi[n].min(lo[n] + frame.depth(finest, n, at[n]) as i32)));
+        let mut cell =
+            Region::at(from_fn(|n| hi[n].min(lo[n] + frame.depth(finest, n, at[n]) as i32)));
         for level in (0..=finest).rev() {
             let mut found = None;
             self.plans[level].search(zone, &cell, |patch, _| found = Some(patch));
@@ -235,7 +239,8 @@ impl Layout {
         let frame = &self.frames[zone as usize];
         let Region { lo, hi } = self.plans[0].zones()[zone as usize].cells;
         let along = |n: usize| {
-            let (depth, first, end) = (frame.depth(0, n, at[n]), f64::from(lo[n]), f64::from(hi[n] + 1));
+            let (depth, first, end) =
+                (frame.depth(0, n, at[n]), f64::from(lo[n]), f64::from(hi[n] + 1));
             match frame.holds(n, at[n]) {
                 true => (first + depth).min(end.next_down()),
                 false if depth < 0.0 => (first + depth).min(first.next_down()),
@@ -257,7 +262,8 @@ impl Layout {
             let last = f64::from(hi[n] + 1 - lo[n]) * ratio - 1.0;
             let cell = if is_inside { depth.floor().min(last) } else { depth.floor() };
             let fits = |x: f64| {
-                (cell..cell + 1.0).contains(&frame.depth(finest, n, x)) && frame.holds(n, x) == is_inside
+                (cell..cell + 1.0).contains(&frame.depth(finest, n, x))
+                    && frame.holds(n, x) == is_inside
             };
             let middle = frame.lower[n] + (cell + 0.5) / scale;
             rounded(frame.lower[n] + depth / scale, precision, middle, fits)

@@ -132,7 +132,12 @@ impl<'a> Mesh<'a> {
     }
 
     /// Adds a column, or else 1 for each particle, to its own patch. Returns what is for others.
-    pub fn deposit(&self, store: &Store, column: Option<usize>, clears: bool) -> Result<Vec<Parcel>> {
+    pub fn deposit(
+        &self,
+        store: &Store,
+        column: Option<usize>,
+        clears: bool,
+    ) -> Result<Vec<Parcel>> {
         let amounts = column.map(|n| store.table.columns[n].values());
         let parcels = with_type!(self.levels[0].header().data_type, T => self.write::<T, _>(|views| {
             in_parallel(&store.home.threads, views, |bin, mut view| {
@@ -161,7 +166,9 @@ impl<'a> Mesh<'a> {
     /// Adds the parcels for this rank's patches, in an order that does not depend on the ranks.
     pub fn add(&self, store: &Store, mut parcels: Vec<Parcel>) -> Result<()> {
         let (layout, bin_of) = (&store.layout, store.bin_of());
-        parcels.sort_by_key(|Parcel { origin, share, .. }| (bin_of(share.seat), layout.key(origin.0), origin.1));
+        parcels.sort_by_key(|Parcel { origin, share, .. }| {
+            (bin_of(share.seat), layout.key(origin.0), origin.1)
+        });
         with_type!(self.levels[0].header().data_type, T => self.write::<T, _>(|mut views| {
             for Parcel { share, values, .. } in &parcels {
                 self.pour(layout, share, (&share.in_tile(), values), &mut views[bin_of(share.seat)]);

@@ -66,7 +66,11 @@ impl Moments {
     /// Checks that the fields go together, and with a velocity of `components`.
     pub fn check(&self, components: usize) -> Result<()> {
         let (layout, mass) = (self.layout(), self.mass[0].header());
-        let all = [(Some(&self.mass), 1), (self.momentum.as_ref(), components), (self.energy.as_ref(), 1)];
+        let all = [
+            (Some(&self.mass), 1),
+            (self.momentum.as_ref(), components),
+            (self.energy.as_ref(), 1),
+        ];
         for (levels, wanted) in all.into_iter().filter_map(|(levels, n)| Some((levels?, n))) {
             let header = levels[0].header();
             levels[0].check_for_particles(levels.len())?;
@@ -91,7 +95,13 @@ impl Moments {
     }
 
     /// The particles of this rank's cells in the window that no finer level covers.
-    pub fn draw(&self, window: Window, count: Count, components: usize, stream: [u64; 2]) -> Result<Vec<Draw>> {
+    pub fn draw(
+        &self,
+        window: Window,
+        count: Count,
+        components: usize,
+        stream: [u64; 2],
+    ) -> Result<Vec<Draw>> {
         let layout = self.layout();
         let halves = |n: u64| [n as u32, (n >> 32) as u32];
         let of_patch = |seat: Seat| {
@@ -99,7 +109,8 @@ impl Moments {
             let ([a, b], ratio) = (halves(stream[1]), layout.ratio(zone, 0, level));
             let [key @ .., _, _] = philox(halves(stream[0]), [a, b, seat.level, zone]);
             let sampler = Sampler { moments: self, count, components, key, zone, ratio };
-            let mut draw = Draw { seat, spots: Vec::new(), masses: Vec::new(), velocities: Vec::new() };
+            let mut draw =
+                Draw { seat, spots: Vec::new(), masses: Vec::new(), velocities: Vec::new() };
             let Some(cells) = layout.within(seat, window) else { return Ok(draw) };
             for cells in cells.without(layout.covered(zone, level, &cells)) {
                 let read = |levels: &Vec<AnyField>| amounts(&levels[level], &layout, seat, cells);
@@ -107,7 +118,11 @@ impl Moments {
                 let energies = self.energy.as_ref().map(read).transpose()?;
                 for (n, (cell, [mass, ..])) in cells.indices().zip(read(&self.mass)?).enumerate() {
                     let momentum = momenta.as_ref().map_or([0.0; 3], |all| all[n]);
-                    sampler.cell(cell, (mass, momentum, energies.as_ref().map(|all| all[n][0])), &mut draw)?;
+                    sampler.cell(
+                        cell,
+                        (mass, momentum, energies.as_ref().map(|all| all[n][0])),
+                        &mut draw,
+                    )?;
                 }
             }
             Ok(draw)
@@ -152,7 +167,9 @@ impl Sampler<'_> {
         let refuse = |problem: String| {
             let (field, level, zone) = (&self.moments.mass[0], draw.seat.level, self.zone);
             let cell = &cell[..field.grid().dim()];
-            Err(field.header().error(format!("cell {cell:?} of zone {zone} on level {level} {problem}")))
+            Err(field
+                .header()
+                .error(format!("cell {cell:?} of zone {zone} on level {level} {problem}")))
         };
         let flow = momentum.map(|p| p / mass);
         let kinetic = 0.5 * mass * flow.iter().map(|v| v * v).sum::<f64>();
@@ -164,11 +181,19 @@ impl Sampler<'_> {
         if !(mass > 0.0 && mass.is_finite() && kinetic.is_finite() && heat.is_finite()) {
             let more = energy.map_or(String::new(), |energy| format!(" and the energy {energy}"));
             let momentum = &momentum[..self.components];
-            return refuse(format!("cannot be sampled: it has the mass {mass}, the momentum {momentum:?}{more}"));
+            return refuse(format!(
+                "cannot be sampled: it has the mass {mass}, the momentum {momentum:?}{more}"
+            ));
         } else if heat < -SLACK * kinetic {
-            return refuse(format!("has less energy, {}, than its mean flow, {kinetic}", heat + kinetic));
+            return refuse(format!(
+                "has less energy, {}, than its mean flow, {kinetic}",
+                heat + kinetic
+            ));
         } else if count > Count::MAX {
-            return refuse(format!("would give {count} particles, which is more than {}", Count::MAX));
+            return refuse(format!(
+                "would give {count} particles, which is more than {}",
+                Count::MAX
+            ));
         }
         // One particle cannot hold a spread of velocities.
         let count = count.max(if heat > 0.0 { 2 } else { 1 }) as u32;
@@ -176,7 +201,8 @@ impl Sampler<'_> {
         let dim = self.moments.mass[0].grid().dim();
         draw.spots.extend((0..count).map(|n| {
             let words = random(2 * n);
-            let along = |n: usize| (f64::from(cell[n]) + uniform(words[n])) / f64::from(self.ratio[n]);
+            let along =
+                |n: usize| (f64::from(cell[n]) + uniform(words[n])) / f64::from(self.ratio[n]);
             Spot { zone: self.zone, at: from_fn(|n| if n < dim { along(n) } else { Spot::UNUSED }) }
         }));
         draw.masses.resize(draw.spots.len(), mass / f64::from(count));

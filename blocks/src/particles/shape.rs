@@ -34,7 +34,8 @@ impl Region {
     /// The position of an index among [`Region::indices`].
     #[inline]
     pub(super) fn offset(&self, index: Index) -> usize {
-        let ([ni, nj, _], [i, j, k]) = (self.extents(), from_fn(|n| (index[n] - self.lo[n]) as usize));
+        let ([ni, nj, _], [i, j, k]) =
+            (self.extents(), from_fn(|n| (index[n] - self.lo[n]) as usize));
         i + ni * (j + nj * k)
     }
 }
@@ -81,8 +82,15 @@ macro_rules! for_shape {
 
 impl Footing {
     /// For particles in `cells` of a patch.
-    pub fn new(layout: &Layout, seat: Seat, cells: &Region, stagger: Stagger, shape: Shape) -> Self {
-        let (frame, dim) = (&layout.frames[layout.patch(seat).zone as usize], layout.plans()[0].dim());
+    pub fn new(
+        layout: &Layout,
+        seat: Seat,
+        cells: &Region,
+        stagger: Stagger,
+        shape: Shape,
+    ) -> Self {
+        let (frame, dim) =
+            (&layout.frames[layout.patch(seat).zone as usize], layout.plans()[0].dim());
         let tile = stagger.items(cells).grown(from_fn(|axis| i32::from(axis < dim)));
         let depth = |axis: usize, index: i32| f64::from(index - layout.zone(seat).cells.lo[axis]);
         let axis = |n: usize| Axis {
@@ -105,12 +113,20 @@ impl Footing {
     /// The first item of each particle, as an offset in the tile.
     pub fn offsets(&self, table: &Table, rows: Range<usize>) -> Vec<usize> {
         let mut offsets = Vec::with_capacity(rows.len());
-        self.place(table, rows, |rows, places| offsets.extend((0..rows.len()).map(|n| places.offset(n))));
+        self.place(table, rows, |rows, places| {
+            offsets.extend((0..rows.len()).map(|n| places.offset(n)))
+        });
         offsets
     }
 
     /// Adds the amount of each particle to the tile. Without amounts, each counts as 1.
-    pub fn scatter(&self, table: &Table, rows: Range<usize>, amounts: Option<Values<'_>>, tile: &mut [f64]) {
+    pub fn scatter(
+        &self,
+        table: &Table,
+        rows: Range<usize>,
+        amounts: Option<Values<'_>>,
+        tile: &mut [f64],
+    ) {
         let (mut batch, strides) = ([1.0; BATCH], self.strides());
         self.place(table, rows, |rows, places| {
             let batch = &mut batch[..rows.len()];
@@ -135,13 +151,20 @@ impl Footing {
     }
 
     #[inline(always)]
-    fn place(&self, table: &Table, rows: Range<usize>, mut visit: impl FnMut(Range<usize>, &Places)) {
+    fn place(
+        &self,
+        table: &Table,
+        rows: Range<usize>,
+        mut visit: impl FnMut(Range<usize>, &Places),
+    ) {
         let mut places = Places { offsets: [0.0; BATCH], fractions: [[0.0; BATCH]; 3] };
         let columns = &table.columns[table.schema.positions()];
         for start in rows.clone().step_by(BATCH) {
             let len = BATCH.min(rows.end - start);
             places.offsets[..len].fill(ROUNDER);
-            for ((axis, column), fractions) in self.axes.iter().zip(columns).zip(&mut places.fractions) {
+            for ((axis, column), fractions) in
+                self.axes.iter().zip(columns).zip(&mut places.fractions)
+            {
                 column.values().load(start, &mut fractions[..len]);
                 let Axis { lower, scale, least, most, shift, first, stride } = *axis;
                 for (x, offset) in fractions[..len].iter_mut().zip(&mut places.offsets) {

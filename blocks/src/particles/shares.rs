@@ -43,7 +43,8 @@ pub(super) fn shares(
     let (zone, level) = (layout.patch(seat).zone, seat.level as usize);
     let mut finder = Finder { layout, zone, level, stagger, shares: Vec::new() };
     let (whole, reach) = (layout.zone(seat), from_fn(|n| i32::from(n < layout.plans()[0].dim())));
-    let walls = window.map_or(whole.cells, |(_, cells)| cells.refined(layout.ratio(zone, 0, level)));
+    let walls =
+        window.map_or(whole.cells, |(_, cells)| cells.refined(layout.ratio(zone, 0, level)));
     let wraps = |n: usize| whole.periodic[n] && walls.extents()[n] == whole.cells.extents()[n];
     let steps = from_fn(|n| if wraps(n) { walls.extents()[n] as i32 } else { 1 });
     // No particle of this patch lies under a finer one, so most of what that covers gets nothing.

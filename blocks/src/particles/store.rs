@@ -102,10 +102,16 @@ impl Store {
 
     /// Removes the rows `leaving`, and gives each bin its `arrivals` among the rows of `from`.
     /// Arrivals take the places of those that left, so that the rest move only as whole bins.
-    pub(super) fn exchange(&mut self, mut leaving: &[usize], from: &Table, arrivals: &[Vec<usize>]) {
+    pub(super) fn exchange(
+        &mut self,
+        mut leaving: &[usize],
+        from: &Table,
+        arrivals: &[Vec<usize>],
+    ) {
         let mut end = 0;
         let change = |bin: usize| {
-            let (old, arrivals) = (self.rows(bin), arrivals.get(bin).map_or(&[][..], Vec::as_slice));
+            let (old, arrivals) =
+                (self.rows(bin), arrivals.get(bin).map_or(&[][..], Vec::as_slice));
             let holes = leaving.split_off(..leaving.partition_point(|&row| row < old.end));
             let holes = holes.expect("the point lies within");
             let new = end..end + old.len() - holes.len() + arrivals.len();
@@ -151,18 +157,20 @@ impl Store {
 }
 
 fn apply<T: Copy>(values: &mut [T], from: &[T], changes: &[Change<'_>]) {
+    for Change { holes, arrivals, fillers, .. } in changes {
+        let open = holes.iter().skip(arrivals.len());
+        open.zip(fillers).for_each(|(&hole, &row)| values[hole] = values[row]);
+    }
     // A bin that moves down may cover where the one before it was, and one that moves up the next.
     let down = changes.iter().filter(|change| change.new.start <= change.old.start);
     let up = changes.iter().rev().filter(|change| change.new.start > change.old.start);
-    for Change { old, new, holes, arrivals, fillers } in down.chain(up) {
-        let (filled, open) = holes.split_at(arrivals.len().min(holes.len()));
-        open.iter().zip(fillers).for_each(|(&hole, &row)| values[hole] = values[row]);
+    for Change { old, new, holes, arrivals, .. } in down.chain(up) {
         if new.start != old.start {
             values.copy_within(old.start..old.start + old.len().min(new.len()), new.start);
         }
         // After the move, which has brought the bin into the cache.
         let bin = &mut values[new.clone()];
-        filled.iter().zip(*arrivals).for_each(|(&hole, &row)| bin[hole - old.start] = from[row]);
+        holes.iter().zip(*arrivals).for_each(|(&hole, &row)| bin[hole - old.start] = from[row]);
     }
     for Change { old, new, holes, arrivals, .. } in changes {
         let (room, more) = (values[new.clone()].iter_mut().skip(old.len()), arrivals.iter());
