@@ -30,15 +30,17 @@ pub(crate) struct Surroundings {
 
 impl Surroundings {
     fn atlas(&mut self, net: &Net, field: &AnyField) -> Result<Arc<Atlas>> {
-        let grid = field.grid();
         let linked = self
             .linked
             .iter()
             .find(|(storage, _)| Arc::ptr_eq(storage, field.storage()))
             .map(|known| &known.1);
-        if let Some(atlas) = linked
-            .or_else(|| self.plain.iter().find(|known| known.0.is(grid)).map(|known| &known.1))
-        {
+        linked.cloned().map_or_else(|| self.plain_atlas(net, field.grid()), Ok)
+    }
+
+    /// The atlas of a grid by itself. Collective over the block.
+    pub fn plain_atlas(&mut self, net: &Net, grid: &Grid) -> Result<Arc<Atlas>> {
+        if let Some((_, atlas)) = self.plain.iter().find(|known| known.0.is(grid)) {
             return Ok(atlas.clone());
         }
         let seams = (net.home.rank.0 == 0).then(|| find_seams(&[&Skin::of(grid)])).transpose();

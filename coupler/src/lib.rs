@@ -19,6 +19,7 @@
 
 mod block;
 mod clock;
+mod containers;
 mod device;
 mod error;
 mod field;
@@ -41,6 +42,10 @@ mod steering;
 mod steps;
 
 pub use block::{Block, join, join_with};
+pub use containers::{
+    Arrival, Container, ContainerPatch, Containers, ContainersBuilder, ContainersReader,
+    ContainersWriter,
+};
 pub use device::{Reduced, has_gpu, parallel_for_device};
 pub use error::{Error, Result};
 pub use field::{AnyField, Field};

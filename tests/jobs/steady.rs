@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use seamline::{Max, Route, Sum, View, ViewMut, parallel_for};
 use seamline_tests::{is_on_device, solver};
 
+use crate::container_kit::Dense;
 use crate::kit::{case, on_both_routes, own_arrays};
 
 thread_local! {
@@ -53,6 +54,7 @@ fn a_steady_window_allocates_nothing() {
         block.transfer("first", |from: &View<'_, f64>, to: &mut ViewMut<'_, f64>| {
             to[from.region().lo] = from[from.region().lo];
         })?;
+        let fixed = block.containers("fixed", &grid).ghosts(1).build(|_| Ok(Dense::default()))?;
         let mut warm = 0;
         for step in block.steps(0.5) {
             if step?.window == 4 {
@@ -60,6 +62,7 @@ fn a_steady_window_allocates_nothing() {
             }
             parallel_for(u.write()?, |tile, mut u| u[tile.cells.lo] += 1.0)?;
             u.fill_ghosts()?;
+            fixed.fill_ghosts()?;
             block.exchange(block.name())?;
             block.reduce(u.read()?, |at, u| (Sum(u[at]), Max(u[at])))?;
             block.report("sum", u.sum()? + block.param_or("absent", 0.0)?)?;
@@ -78,7 +81,7 @@ fn a_steady_window_allocates_nothing() {
     let links = "
         { from = 'a.u', to = 'b.split' }, { from = 'a.own', to = 'b.push' },
         { from = 'a.u', to = 'b.pull' }, { from = 'a.own', to = 'b.ring' },
-        { from = 'b.u', to = 'b.local' },
+        { from = 'b.u', to = 'b.local' }, { from = 'a.fixed', to = 'b.fixed' },
         { from = 'a.swap', to = 'b.swap' }, { from = 'b.swap', to = 'a.swap' },
         { from = 'a.u', to = 'b.mean', time = 'mean' },
         { from = 'a.u', to = 'b.sum', transfer = 'add' }, { from = 'b.u', to = 'b.sum', transfer = 'add' },

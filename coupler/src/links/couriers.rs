@@ -29,7 +29,7 @@ pub(super) fn open(net: &Net, registry: &Registry, links: &[(usize, Kind)]) -> R
         let courier = match kind {
             Kind::Particles => no_particles(net, registry, LinkId(id), team),
             // Each kind opens its links together with all ranks of `team`.
-            Kind::Container => no_containers(net, registry, LinkId(id), team),
+            Kind::Container => crate::containers::open_link(net, registry, LinkId(id), team),
         };
         Ok((id, courier?))
     };
@@ -57,8 +57,4 @@ impl Links {
         }
         Ok(())
     }
-}
-
-fn no_containers(_: &Net, _: &Registry, _: LinkId, _: Scope) -> Result<Box<dyn Courier>> {
-    Err(Error::new("containers have no links"))
 }
