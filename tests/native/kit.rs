@@ -102,7 +102,7 @@ pub fn program(file: &str) -> PathBuf {
         } else {
             (compiler(file), "seamline")
         };
-        run(command.arg("-o").arg(scratch(file)).args(flags(package)))
+        run(command.arg("-o").arg(scratch(file)).args(flags(package)).arg("-lm"))
     });
     scratch(file)
 }

@@ -2,6 +2,7 @@
 //! against an installation of this build in a scratch folder, as a user's would be.
 
 mod amrex;
+mod catalysis;
 mod errors;
 mod features;
 mod fortran;
