@@ -71,6 +71,10 @@ impl AnyField {
             .collect();
         let data = data.relabelled(name, groups, providers, customers);
         let mut registry = session.registry.borrow_mut();
+        if registry.passengers.contains_key(name) {
+            let problem = format!("this block already has particles or a container named {name:?}");
+            return Err(crate::Error::new(problem));
+        }
         if !session.has_started() || registry.fields.contains_key(name) {
             insert_new(&mut registry.fields, "field", name, data.clone())?;
             registry.fills.insert(name.to_owned(), fills.clone());

@@ -98,7 +98,9 @@ impl Session {
         Err(Error::new(match self.state.get() {
             State::Failed => "this block has failed, and can only be dropped",
             State::Finished => "this block has finished",
-            _ if self.is_busy.get() => "a custom map or transfer cannot call back into its block",
+            _ if self.is_busy.get() => {
+                "a custom map, transfer or container cannot call back into its block"
+            }
             _ => return Ok(()),
         }))
     }

@@ -180,6 +180,7 @@ fn containers_that_fail_say_where() {
             Ok(Faulty { fault: if patch.cells.lo[0] == 2 { fault.clone() } else { String::new() } })
         })?;
         refused(new("c").build(Sparse::new), "already has");
+        refused(block.field("c", &grid).allocate::<u8>(), "already has");
         let _reader = is_open.then(|| set.read());
         set.fill_ghosts()?;
         run_out(block)

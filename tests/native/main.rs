@@ -3,6 +3,7 @@
 
 mod amrex;
 mod catalysis;
+mod containers;
 mod errors;
 mod features;
 mod fortran;

@@ -110,6 +110,63 @@ typedef seamline_status (*seamline_transfer_function)(void *context,
                                                       const struct seamline_view *values,
                                                       const struct seamline_view *target);
 
+// A grid, or a set of points.
+typedef struct seamline_grid {
+    uint64_t id;
+} seamline_grid;
+
+// The patch that a container is for.
+typedef struct seamline_container_patch {
+    struct seamline_region cells;
+    struct seamline_region with_ghosts;
+    int zone;
+    int level;
+} seamline_container_patch;
+
+// Where packed cells land. `seamline_place` gives the place of one.
+typedef struct seamline_arrival {
+    // The cells to replace, and those that `pack` was given.
+    struct seamline_region cells;
+    struct seamline_region packed;
+    // The packer's axis that each axis here runs along: 1 for i, 2 for j, 3 for k, negative for
+    // backwards.
+    int axes[3];
+} seamline_arrival;
+
+// The functions of a container. Those with a status return 0, or anything else to fail the run.
+typedef struct seamline_container_type {
+    // Makes the container of one patch. It gets `context` as its first argument.
+    seamline_status (*make)(void *context,
+                            const struct seamline_container_patch *patch,
+                            void **container);
+    // Frees one, when its patch goes or the block finishes. It may be NULL.
+    void (*destroy)(void *container);
+    // The number of bytes that `pack` would now write for `cells`.
+    int64_t (*size)(const void *container, const struct seamline_region *cells);
+    // Writes what it holds in `cells`, in just that many bytes.
+    seamline_status (*pack)(const void *container, const struct seamline_region *cells, void *bytes);
+    // Replaces all that it holds in the arrival's cells. `bytes` may have any alignment.
+    seamline_status (*unpack)(void *container,
+                              const struct seamline_arrival *arrival,
+                              const void *bytes,
+                              int64_t size);
+    // A flag: the size of a region never changes, so that it need be sent only once.
+    int fixed;
+    void *context;
+} seamline_container_type;
+
+// How containers differ from the default: no ghosts, and rolled back when a window is repeated.
+typedef struct seamline_container_options {
+    // The width of the ghost layer on each axis.
+    int ghosts[3];
+    int no_rollback;
+} seamline_container_options;
+
+// The solver's own containers on the patches of a grid.
+typedef struct seamline_containers {
+    uint64_t id;
+} seamline_containers;
+
 // A field, a part of one, or a global value.
 typedef struct seamline_field {
     uint64_t id;
@@ -123,11 +180,6 @@ typedef struct seamline_counts {
     int64_t uploads;
     int64_t downloads;
 } seamline_counts;
-
-// A grid, or a set of points.
-typedef struct seamline_grid {
-    uint64_t id;
-} seamline_grid;
 
 // Where a field's values sit. Node n lies on the low side of cell n.
 typedef int seamline_centring;
@@ -419,7 +471,7 @@ typedef struct seamline_step {
 // A handle that is unset, freed, finished, of another kind or from another thread.
 #define SEAMLINE_BAD_HANDLE 3
 
-// The call was made from inside a map, a transfer or a weight function.
+// The call was made from inside a map, a transfer, or a function for weights or containers.
 #define SEAMLINE_IN_CALLBACK 4
 
 // A fault in Seamline itself. The run has failed.
@@ -512,6 +564,26 @@ seamline_status seamline_transfer(struct seamline_block block,
                                   seamline_type target_type,
                                   seamline_transfer_function function,
                                   void *context);
+
+// Makes a container for each of this rank's patches. Links can name those made before the start.
+seamline_status seamline_make_containers(struct seamline_block block,
+                                         const char *name,
+                                         struct seamline_grid grid,
+                                         const struct seamline_container_type *functions,
+                                         const struct seamline_container_options *options,
+                                         struct seamline_containers *containers);
+
+// Returns the number of containers on this rank, or -1 on an error.
+int64_t seamline_container_count(struct seamline_containers containers);
+
+// The patch of each of those `count` containers, and the pointer that `make` gave for it.
+seamline_status seamline_list_containers(struct seamline_containers containers,
+                                         int64_t count,
+                                         struct seamline_container_patch *patches,
+                                         void **pointers);
+
+// As `seamline_fill_ghosts`, for containers. Collective.
+seamline_status seamline_fill_container_ghosts(struct seamline_containers containers);
 
 // Returns whether this process can use a GPU.
 int seamline_has_gpu(void);
@@ -905,6 +977,17 @@ static inline int64_t seamline_offset(const seamline_view *view, int i, int j, i
 
 // That value, in a view of values of type T. Bounds are not checked.
 #define SEAMLINE_AT(T, view, i, j, k, c) (((T *)(view).data)[seamline_offset(&(view), i, j, k, c)])
+
+// The cell on which one of an arrival's packed cells lands. `here` may be `packed`.
+static inline void seamline_place(const seamline_arrival *arrival, const int *packed, int *here) {
+    int steps[3];
+    for (int n = 0; n < 3; n++) steps[n] = packed[n] - arrival->packed.lo[n];
+    for (int n = 0; n < 3; n++) {
+        const int axis = arrival->axes[n];
+        here[n] = axis > 0 ? arrival->cells.lo[n] + steps[axis - 1]
+                           : arrival->cells.hi[n] - steps[-axis - 1];
+    }
+}
 
 // CUDA C from a string that starts on the line of this macro.
 #define SEAMLINE_CUDA(text) seamline_cuda_at(text, __FILE__, __LINE__)

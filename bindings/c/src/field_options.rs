@@ -88,7 +88,7 @@ pub(crate) fn centring_code(centring: Centring) -> seamline_centring {
 }
 
 /// The entries up to the last that is set, and at least `least` of them.
-fn in_use(entries: &[c_int; 3], least: usize) -> &[c_int] {
+pub(crate) fn in_use(entries: &[c_int; 3], least: usize) -> &[c_int] {
     &entries[..entries.iter().rposition(|&n| n != 0).map_or(0, |last| last + 1).max(least)]
 }
 

@@ -8,9 +8,10 @@ use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use seamline::{AnyField, Block, Grid};
+use seamline::{AnyField, Block, Containers, Grid};
 
 use crate::arguments::c_string;
+use crate::containers::Foreign;
 use crate::status::{Failure, Result, SEAMLINE_BAD_HANDLE};
 
 /// One solver's part in a job. It stays on the thread that joined, as do its grids and fields.
@@ -34,6 +35,13 @@ pub struct seamline_field {
     pub id: u64,
 }
 
+/// The solver's own containers on the patches of a grid.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct seamline_containers {
+    pub id: u64,
+}
+
 /// The low bits of a handle are its slot, and the rest a serial number.
 const SLOTS: u64 = 1 << 24;
 
@@ -45,6 +53,7 @@ enum Object {
     Block(Rc<Block>),
     Grid(Rc<Grid>),
     Field(Rc<AnyField>),
+    Containers(Rc<Containers<Foreign>>),
 }
 
 struct Table {
@@ -114,6 +123,7 @@ fn refuse(id: u64, kind: &str, found: Option<Object>) -> Failure {
         Some(Object::Block(_)) => "is that of a block",
         Some(Object::Grid(_)) => "is that of a grid",
         Some(Object::Field(_)) => "is that of a field",
+        Some(Object::Containers(_)) => "is that of containers",
         None if !(1..SERIAL.load(Relaxed)).contains(&(id / SLOTS)) => "was never set by Seamline",
         None if with_table(|table| table.slots.is_empty()) => {
             "is stale or foreign: its block has finished, or this is not the thread that joined"
@@ -144,6 +154,7 @@ macro_rules! handle {
 handle!(seamline_block, Block, Block, "block");
 handle!(seamline_grid, Grid, Grid, "grid");
 handle!(seamline_field, Field, AnyField, "field");
+handle!(seamline_containers, Containers, Containers<Foreign>, "containers");
 
 /// This thread's block, if it has one. That is always its first handle.
 pub(crate) fn block() -> Option<Rc<Block>> {

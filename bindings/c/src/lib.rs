@@ -10,6 +10,7 @@ mod arguments;
 mod arrays;
 mod block;
 mod callbacks;
+mod containers;
 mod device;
 mod field;
 mod field_options;

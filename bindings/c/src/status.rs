@@ -22,7 +22,7 @@ pub const SEAMLINE_ERROR: seamline_status = 1;
 pub const SEAMLINE_BAD_ARGUMENT: seamline_status = 2;
 /// A handle that is unset, freed, finished, of another kind or from another thread.
 pub const SEAMLINE_BAD_HANDLE: seamline_status = 3;
-/// The call was made from inside a map, a transfer or a weight function.
+/// The call was made from inside a map, a transfer, or a function for weights or containers.
 pub const SEAMLINE_IN_CALLBACK: seamline_status = 4;
 /// A fault in Seamline itself. The run has failed.
 pub const SEAMLINE_INTERNAL_ERROR: seamline_status = 5;
@@ -68,7 +68,8 @@ pub(crate) fn query<T>(name: &str, fallback: T, body: impl FnOnce() -> Result<T>
     let outcome = match IN_CALLBACK.get() {
         true => Err(Failure {
             status: SEAMLINE_IN_CALLBACK,
-            message: "a map, transfer or weight function cannot call back into Seamline".into(),
+            message: "a map, transfer, weight or container function cannot call back into Seamline"
+                .into(),
         }),
         false => catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(of_panic(panic))),
     };
