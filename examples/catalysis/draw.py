@@ -20,11 +20,11 @@ print(f"variance {statistics.variance(coverage):.3e}, Langmuir {variance:.3e}", 
 print(f"the total of {gas[0]:.0f} molecules drifts by {drift:.1e}", file=sys.stderr)
 
 
-def height(share):
+def height(share: float) -> float:
     return round(280 - 360 * share, 1)
 
 
-def curve(counts, style):
+def curve(counts: list[float], style: str) -> None:
     points = (f"{10 + 4 * n},{height(count / SITES)}" for n, count in enumerate(counts[:SHOWN]))
     print(f'<polyline points="{" ".join(points)}" fill="none" {style}/>')
 
