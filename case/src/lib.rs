@@ -8,6 +8,7 @@ pub mod limits;
 mod model;
 mod overrides;
 mod parse;
+mod particles;
 mod scalar;
 mod schedule;
 #[cfg(feature = "schema")]
@@ -20,6 +21,7 @@ mod timeline;
 pub use case::{BLOCK_VAR, CASE_VAR, Case, SET_VAR};
 pub use error::{CaseError, nearest};
 pub use model::*;
+pub use particles::{ParticleTransfer, Sampling};
 pub use schedule::{Cycle, Schedule, Tick, initial_order};
 #[cfg(feature = "schema")]
 pub use schema::schema;

@@ -11,6 +11,8 @@ use seamline_mappings::acceleration::Settings;
 use seamline_mappings::stencils::Method;
 use serde::{Deserialize, Serialize};
 
+use crate::particles::ParticleTransfer;
+
 /// The position of a block in the case file, which is also its place in the MPI job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BlockId(pub usize);
@@ -146,7 +148,7 @@ pub struct Link {
     pub timing: Timing,
     /// What the sender's sub-steps become, if the case says so.
     pub time: Option<Time>,
-    /// Whether the link fires before the first window. Never true for a link that accumulates.
+    /// Whether the link fires before the first window. Never true if it accumulates or migrates.
     pub initial: bool,
     /// What happens to targets without a source.
     pub outside: Outside,
@@ -226,7 +228,7 @@ impl Map {
 }
 
 /// What happens to values on the way.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Transfer {
     /// They replace the target's.
     Copy,
@@ -236,6 +238,24 @@ pub enum Transfer {
     Accumulate,
     /// They go to the function that the target's block registered under this name.
     Custom(String),
+    /// There are particles at one end or both.
+    Particles(ParticleTransfer),
+}
+
+impl Transfer {
+    /// Whether it adds to what the target holds.
+    pub fn accumulates(&self) -> bool {
+        match self {
+            Self::Particles(ParticleTransfer::Deposit { accumulates, .. }) => *accumulates,
+            Self::Particles(ParticleTransfer::Sample(sampling)) => sampling.accumulates,
+            other => *other == Self::Accumulate,
+        }
+    }
+
+    /// Whether it takes particles from one set to another.
+    pub fn migrates(&self) -> bool {
+        *self == Self::Particles(ParticleTransfer::Migrate)
+    }
 }
 
 /// What the target holds during window n.

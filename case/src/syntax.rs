@@ -10,6 +10,7 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use crate::model::{Outside, Param, Time, Timing};
+use crate::particles::{Sample, ShapeName};
 use crate::scalar::{At, Whole, Word};
 
 /// Programs that run as one job, and what flows between them.
@@ -97,13 +98,17 @@ pub(crate) struct Link {
     pub map: Option<At<Map>>,
     /// What happens to values on the way. Default: "copy".
     pub transfer: Option<At<Transfer>>,
-    /// With transfer = "add": add to what the target holds. Default: false.
+    /// With transfer = "deposit" or "gather": how far a particle reaches. Default: "cloud-in-cell".
+    pub shape: Option<At<ShapeName>>,
+    /// With transfer = "sample": how many particles a cell gives, and what they keep.
+    pub sample: Option<At<Sample>>,
+    /// With transfer = "add", "deposit" or "sample": add to what the target holds. Default: false.
     pub accumulate: Option<At<bool>>,
     /// When the link fires. Default: "lagged".
     pub timing: Option<At<Timing>>,
     /// What sub-steps do. Default: "mean" for a flux, "linear" if fresh or iterated, else "hold".
     pub time: Option<At<Time>>,
-    /// Whether the link also fires before the first window. Default: true, unless it accumulates.
+    /// Whether the link also fires before the first window. Default: true, unless it accumulates or migrates.
     pub initial: Option<At<bool>>,
     /// What happens to targets without a source. Default: "error".
     pub outside: Option<At<Outside>>,
@@ -243,6 +248,14 @@ pub(crate) enum Transfer {
     Copy,
     /// The target becomes the sum of its links' latest contributions.
     Add,
+    /// A column of particles, "block.ions.weight", is spread over a field.
+    Deposit,
+    /// A column of particles gets the value of a field at each.
+    Gather,
+    /// Cells become particles, whose column gets the mass.
+    Sample,
+    /// Particles cross a seam, from one set to another.
+    Migrate,
     /// Values go to the function that the target's block registered under this name.
     Custom(At<String>),
 }

@@ -124,6 +124,7 @@ pub fn manner(link: &Link) -> String {
         Transfer::Copy => None,
         Transfer::Add => Some("add".into()),
         Transfer::Accumulate => Some("accumulate".into()),
+        Transfer::Particles(transfer) => Some(transfer.name().into()),
         Transfer::Custom(name) => Some(format!("custom transfer {name}")),
     };
     let mean = (link.time == Some(Time::Mean)).then(|| "mean".into());

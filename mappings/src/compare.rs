@@ -129,7 +129,8 @@ pub fn check_map(link @ Link { from, to, map, .. }: &Link) -> Result<(), PlanErr
     }
 }
 
-fn check_spacing(from: &End, to: &End) -> Result<(), PlanError> {
+/// Checks that the same index is the same place in both, as far as they say.
+pub fn check_spacing(from: &End, to: &End) -> Result<(), PlanError> {
     for (a, b) in from.floor_plan.zones().iter().zip(to.floor_plan.zones()) {
         let (Some(a), Some(b)) = (a.spacing(), b.spacing()) else { continue };
         let (a, b) = (&a[..to.dim()], &b[..to.dim()]);
@@ -143,7 +144,8 @@ fn check_spacing(from: &End, to: &End) -> Result<(), PlanError> {
     Ok(())
 }
 
-fn check_area(key: &str, end: &End, Area { zone, dim, .. }: Area) -> Result<(), PlanError> {
+/// Checks that the region written as `key` has the zone and the axes of its end.
+pub fn check_area(key: &str, end: &End, Area { zone, dim, .. }: Area) -> Result<(), PlanError> {
     let (zones, axes) = (end.floor_plan.zones().len(), end.dim().max(1));
     if zone as usize >= zones {
         let problem = format!("`{key}_zone` is {zone}, but {} has {zones}", end.name);

@@ -30,7 +30,7 @@ mod units;
 
 pub use atlas::Atlas;
 pub use coalesce::{Donor, Glue};
-pub use compare::{check_map, conversion};
+pub use compare::{check_area, check_map, check_spacing, conversion};
 pub use custom::{CustomMap, Site};
 pub use demand::named_targets;
 pub use directory::Directory;

@@ -140,7 +140,7 @@ impl Layout {
 
     /// How many cells of level `fine` lie along each axis of one of level `coarse`.
     #[inline]
-    pub(super) fn ratio(&self, zone: u32, coarse: usize, fine: usize) -> Index {
+    pub fn ratio(&self, zone: u32, coarse: usize, fine: usize) -> Index {
         let ratios = &self.frames[zone as usize].ratios;
         from_fn(|axis| ratios[fine][axis] / ratios[coarse][axis])
     }
@@ -203,13 +203,19 @@ impl Layout {
             }
         }
         self.find(*spot).or_else(|| {
-            let placed = |zone: &u32| zones[*zone as usize].bounds.is_some();
-            let others = (0..zones.len() as u32).filter(|zone| placed(zone) && placed(&spot.zone));
+            let others = self.zones_beside(spot.zone);
             let mut spots = others.flat_map(|zone| [given, spot.at].map(|at| Spot { zone, at }));
             let (there, seat) = spots.find_map(|spot| Some((spot, self.find(spot)?)))?;
             *spot = there;
             Some(seat)
         })
+    }
+
+    /// The zones that have the coordinates of this one, since all have a place in space.
+    pub fn zones_beside(&self, zone: u32) -> impl Iterator<Item = u32> {
+        let zones = self.plans[0].zones();
+        let is_placed = |zone: u32| zones[zone as usize].bounds.is_some();
+        (0..zones.len() as u32).filter(move |&other| is_placed(zone) && is_placed(other))
     }
 
     /// All levels go by the cell of the finest, so that they cannot round differently.

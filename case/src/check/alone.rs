@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::error::{CaseError, suggest};
-use crate::model::{Alone, Block, BlockId, Link, Map, Param, Run, Timing};
+use crate::model::{Alone, Block, BlockId, Link, Map, Param, Run, Timing, Transfer};
 use crate::scalar::At;
 use crate::source::Source;
 use crate::syntax;
@@ -56,7 +56,14 @@ pub(super) fn check(
         .as_ref()
         .map(|path| folder(path, "`recording`", &run.output, source))
         .transpose()?;
-    for Link { number, to, map, map_span, .. } in inputs() {
+    for Link { number, to, map, map_span, transfer, transfer_span, .. } in inputs() {
+        if matches!(transfer, Transfer::Particles(_)) {
+            let message = format!("link {number} has no source while {} runs alone", **name);
+            let error = source.error(message, transfer_span, "nothing can stand in for this");
+            return Err(error.help(
+                "constants and recordings are for links between fields: run the blocks together",
+            ));
+        }
         match (constants.contains_key(&to.field), map) {
             (true, Map::Abutting | Map::Custom(_)) => {
                 let error = source.error(

@@ -90,10 +90,18 @@ impl Group<'_> {
                     entry.every.as_ref().map(At::span),
                     "remove `every`, or lengthen the window",
                 )?,
-                _ if link.transfer == Transfer::Accumulate => refuse(
+                _ if link.transfer.accumulates() => refuse(
                     "is iterated, and so cannot accumulate",
                     entry.accumulate.as_ref().map(At::span),
                     "let the solver add what arrives to a field of its own",
+                )?,
+                // Particles roll back, and take no part in the test of convergence.
+                (_, Timing::Fresh) if matches!(link.transfer, Transfer::Particles(_)) => {}
+                _ if link.transfer.migrates() => {}
+                _ if matches!(link.transfer, Transfer::Particles(_)) => refuse(
+                    "has particles at one end, so an iteration cannot converge on it",
+                    entry.transfer.as_ref().map(At::span),
+                    "make it fresh, or make this transfer within the block of the particles and link fields",
                 )?,
                 _ => link.tolerance = Some(common),
             }

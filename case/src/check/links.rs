@@ -37,15 +37,15 @@ pub(super) fn check(
     Ok(links)
 }
 
-struct Entry<'a> {
-    written: &'a syntax::Link,
+pub(super) struct Entry<'a> {
+    pub written: &'a syntax::Link,
     number: usize,
     blocks: &'a [Block],
-    source: &'a Source,
+    pub source: &'a Source,
 }
 
 impl Entry<'_> {
-    fn error(&self, problem: &str, span: &Span, label: impl Into<String>) -> CaseError {
+    pub fn error(&self, problem: &str, span: &Span, label: impl Into<String>) -> CaseError {
         self.source.error(format!("link {} {problem}", self.number), span, label)
     }
 
@@ -61,7 +61,8 @@ impl Entry<'_> {
         let written = self.written;
         let name = written.name.as_ref().map(|name| self.name(name, &name.span(), "the link"));
         let (name, ends) = (name.transpose()?, self.ends()?);
-        let (map, transfer) = (self.map()?, self.transfer()?);
+        let map = self.map()?;
+        let transfer = self.transfer(&map)?;
         self.check_manual()?;
         self.check_weights(&map)?;
         let initial = written.initial.as_deref().copied();
@@ -87,7 +88,7 @@ impl Entry<'_> {
             to,
             timing: self.timing(),
             time: written.time.as_deref().copied(),
-            initial: initial.unwrap_or(transfer != Transfer::Accumulate),
+            initial: initial.unwrap_or(!transfer.accumulates() && !transfer.migrates()),
             outside: written.outside.as_deref().copied().unwrap_or_default(),
             every: every.unwrap_or(1) as u64,
             fraction: fraction.clone(),
@@ -218,24 +219,29 @@ impl Entry<'_> {
         })
     }
 
-    fn transfer(&self) -> Result<Transfer, CaseError> {
+    fn transfer(&self, map: &Map) -> Result<Transfer, CaseError> {
+        let with_particles = self.particle_transfer(map)?;
         let transfer = match self.written.transfer.as_deref() {
-            None | Some(syntax::Transfer::Copy) => Transfer::Copy,
+            Some(syntax::Transfer::Add) if where_true(&self.written.accumulate).is_some() => {
+                Transfer::Accumulate
+            }
             Some(syntax::Transfer::Add) => Transfer::Add,
             Some(syntax::Transfer::Custom(name)) => {
                 Transfer::Custom(self.name(name, &name.span(), "the transfer")?)
             }
+            _ => with_particles.map_or(Transfer::Copy, Transfer::Particles),
         };
         let Some(accumulate) = where_true(&self.written.accumulate) else { return Ok(transfer) };
-        if transfer != Transfer::Add {
+        if !transfer.accumulates() {
             let error = self.error("accumulates, but does not add", &accumulate, "here");
-            return Err(error.help(r#"set transfer = "add", or remove `accumulate`"#));
+            return Err(error
+                .help(r#"set transfer = "add", "deposit" or "sample", or remove `accumulate`"#));
         }
         match where_true(&self.written.initial) {
             Some(initial) => Err(self
                 .error("accumulates, so it cannot fire at the start", &initial, "here")
                 .help("remove `initial`: nothing has been computed yet that could be added")),
-            None => Ok(Transfer::Accumulate),
+            None => Ok(transfer),
         }
     }
 
@@ -263,6 +269,6 @@ impl Entry<'_> {
     }
 }
 
-fn where_true(flag: &Option<At<bool>>) -> Option<Span> {
+pub(super) fn where_true(flag: &Option<At<bool>>) -> Option<Span> {
     flag.as_ref().filter(|flag| ***flag).map(At::span)
 }

@@ -6,6 +6,7 @@ mod blocks;
 mod cycle;
 mod iterate;
 mod links;
+mod particles;
 mod run;
 
 use std::ops::RangeInclusive;
@@ -23,6 +24,7 @@ pub(crate) fn case(file: File, source: Source) -> Result<Case, CaseError> {
     let (mut blocks, spans) = blocks::check(&file.blocks, &source)?;
     let entries = file.links.unwrap_or_default();
     let mut links = links::check(&entries, &blocks, &source)?;
+    particles::check_sums(&links, &source)?;
     let groups = file.iterate.unwrap_or_default();
     let mut iterations = iterate::check(&groups, &blocks, &mut links, &entries, &source)?;
     let order = |blocks: &[Block], links: &[Link], iterations: &[Iteration]| {

@@ -96,6 +96,9 @@ struct Census<'a> {
 impl Census<'_> {
     /// What lies at an end of the link that names particles, a column of theirs, or a container.
     fn kind(&self, link: &Link) -> Option<Kind> {
+        if matches!(link.transfer, Transfer::Particles(_)) {
+            return Some(Kind::Particles);
+        }
         [&link.from, &link.to].into_iter().find_map(|end| {
             let Declared { fields, passengers, .. } = &self.blocks[end.block.0];
             let whole = end.field.rsplit_once('.').filter(|_| !fields.contains_key(&end.field));
@@ -122,7 +125,7 @@ impl Census<'_> {
         let writes = match link.transfer {
             Transfer::Add => Writes::Sum,
             Transfer::Accumulate => Writes::Increment,
-            Transfer::Copy | Transfer::Custom(_) => Writes::Alone,
+            Transfer::Copy | Transfer::Custom(_) | Transfer::Particles(_) => Writes::Alone,
         };
         let Some(from) = from else {
             let stand_in = stand_in.expect("the case gives every input of a lone block a source");

@@ -27,17 +27,13 @@ pub(super) fn open(net: &Net, registry: &Registry, links: &[(usize, Kind)]) -> R
         let link = &net.case.links[id];
         let team = net.scope_of(&[link.from.block, link.to.block]);
         let courier = match kind {
-            Kind::Particles => no_particles(net, registry, LinkId(id), team),
+            Kind::Particles => crate::particles::open_link(net, registry, LinkId(id), team),
             // Each kind opens its links together with all ranks of `team`.
             Kind::Container => crate::containers::open_link(net, registry, LinkId(id), team),
         };
         Ok((id, courier?))
     };
     links.iter().map(open).collect()
-}
-
-fn no_particles(_: &Net, _: &Registry, _: LinkId, _: Scope) -> Result<Box<dyn Courier>> {
-    Err(Error::new("particles have no links"))
 }
 
 impl Links {

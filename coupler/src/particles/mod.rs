@@ -3,6 +3,7 @@
 mod builder;
 mod handle;
 mod ids;
+mod links;
 mod sampling;
 mod set;
 mod transfers;
@@ -12,6 +13,7 @@ use std::rc::Rc;
 
 pub use builder::ParticlesBuilder;
 pub use handle::Particles;
+pub(crate) use links::open_link;
 pub use sampling::Sampling;
 use seamline_blocks::Totals;
 use seamline_blocks::particles::Schema;
@@ -24,6 +26,7 @@ use crate::registry::Declaration;
 #[derive(Default)]
 pub(crate) struct Common {
     ids: Rc<ids::Ids>,
+    deposits: links::Deposits,
 }
 
 /// The column of a name.

@@ -7,9 +7,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use seamline_blocks::particles::{
-    Bin, Column, Departures, Layout, Schema, Store, Table, reduce_rows,
+    Bin, Column, Departures, Layout, Schema, Spot, Store, Table, reduce_rows,
 };
 use seamline_blocks::{Grid, Levels, Max, Rank, Sum};
+use seamline_case::Link;
 
 use super::ids::{Ids, Used};
 use super::total;
@@ -30,7 +31,7 @@ pub(super) struct State {
 pub(super) struct Set {
     pub schema: Arc<Schema>,
     pub ids: Rc<Ids>,
-    grid: Grid,
+    pub grid: Grid,
     /// The solver borrows these one by one. They are in the store only while the set is open.
     pub columns: Vec<RefCell<Column>>,
     state: RefCell<State>,
@@ -38,8 +39,12 @@ pub(super) struct Set {
     /// Whether a position may have changed since the last redistribution, or can at any time.
     pub is_stirred: Cell<bool>,
     pub is_exposed: Cell<bool>,
+    /// Which positions outside the grid each `migrate` link from here takes, once it is open.
+    pub exits: RefCell<Vec<Box<Exit>>>,
     kept: RefCell<(State, Used)>,
 }
+
+pub(super) type Exit = dyn Fn(Spot) -> bool;
 
 /// The whole set, for a step that adds, removes or moves rows.
 pub(super) struct Open<'a> {
@@ -67,9 +72,20 @@ impl Set {
         let store = Store::new(&schema, Arc::new(layout), grid.home().clone());
         let columns = store.table.columns.iter().cloned().map(RefCell::new).collect();
         let state = State { waiting: store.table.clone(), store, lost: 0 };
-        let (len, is_stirred, is_exposed) = Default::default();
+        let (len, is_stirred, is_exposed, exits) = Default::default();
         let (kept, state) = (RefCell::new((state.clone(), ids.0.get())), RefCell::new(state));
-        Self { schema, ids, grid: grid.clone(), columns, state, len, is_stirred, is_exposed, kept }
+        Self {
+            schema,
+            ids,
+            grid: grid.clone(),
+            columns,
+            state,
+            len,
+            is_stirred,
+            is_exposed,
+            exits,
+            kept,
+        }
     }
 
     /// The error for a column that the solver has open.
@@ -99,6 +115,21 @@ impl Set {
         self.state.borrow().lost
     }
 
+    /// Those of some particles outside the grid that a link takes, or may take once it is open.
+    fn awaited(&self, net: &Net, outside: &Table) -> Vec<usize> {
+        let leads_away = |Link { from, to, transfer, .. }: &&Link| {
+            (from.block, from.field.as_str()) == (net.block, self.schema.name())
+                && transfer.migrates()
+                && !net.members[to.block.0].is_empty()
+        };
+        let (exits, spots) = (self.exits.borrow(), outside.spots());
+        let is_early =
+            !outside.is_empty() && exits.len() < net.case.links.iter().filter(leads_away).count();
+        (0..outside.len())
+            .filter(|&row| is_early || exits.iter().any(|takes| takes(spots(row))))
+            .collect()
+    }
+
     /// Brings every particle to its patch, for `call`, together with all ranks of the block.
     /// The inner error is a mistake of the solver's, which all ranks hear of and which changes nothing.
     pub fn redistribute(&self, net: &Net, call: &str) -> Result<Result<Open<'_>>> {
@@ -109,8 +140,9 @@ impl Set {
         if let Ok((departures, open)) = &found {
             outside = departures.table.select(&departures.outside);
             outside.append(&open.state.waiting);
-            (lost, away) = (outside.len(), departures.away.len());
-            outside = outside.select(&[]);
+            let awaited = self.awaited(net, &outside);
+            (lost, away) = (outside.len() - awaited.len(), departures.away.len());
+            outside = outside.select(&awaited);
         }
         let counts = [usize::from(found.is_err()), lost, away].map(|count| Sum(count as f64));
         let seen = self.ids.0.get().seen.map(|serial| Max(serial as f64));

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use prost::Message;
 use prost::bytes::{Bytes, BytesMut};
 use seamline_blocks::{Grid, Intent, Rank};
-use seamline_case::{Link, LinkId, Param, Timing, Transfer};
+use seamline_case::{Link, LinkId, Param, Timing};
 use seamline_proto::job::{Done, Order, news, notice, order};
 use seamline_proto::{CHUNK_BYTES, v1};
 use serde_bytes::ByteBuf;
@@ -125,7 +125,7 @@ impl Orders {
             let field = self.target(session, write)?.field;
             let is_overwritten = |link: &Link| {
                 let (is_fresh, replaces) =
-                    (link.timing == Timing::Fresh, link.transfer != Transfer::Accumulate);
+                    (link.timing == Timing::Fresh, !link.transfer.accumulates());
                 is_fresh
                     && replaces
                     && link.to.block == net.block
