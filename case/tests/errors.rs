@@ -46,6 +46,25 @@ fn syntax_and_kinds_of_value() {
 }
 
 #[test]
+fn keys_of_particles() {
+    let with = |transfer: &str, key: &str| link(&format!("transfer = '{transfer}'\n{key}"));
+    refused(link("shape = 'nearest'"), &["spreads no particles", ":16:9]"]);
+    refused(with("deposit", "sample = {}"), &["says how to sample", ":17:10]"]);
+    refused(with("deposit", "map = 'abutting'"), &["cannot deposit", ":17:7]", "names ghosts"]);
+    refused(with("migrate", "map = 'nearest'"), &["cannot migrate", ":17:7]"]);
+    refused(with("migrate", "initial = true"), &[":17:11]", "once they have moved"]);
+    refused(with("gather", "time = 'mean'"), &[":17:8]", "remove `time`"]);
+    refused(with("gather", "accumulate = true"), &["accumulates, but does not add"]);
+    refused(with("sample", "sample = { per_cell = 2, mass = 1.0 }"), &["not both"]);
+    refused(with("sample", "sample = { mass = 0.0 }"), &["positive"]);
+    refused(with("sample", "sample = { energy = 'e' }"), &["goes with a `velocity`"]);
+    refused(with("deposit", "[[iterate]]\nblocks = ['a', 'b']"), &["cannot converge", ":16:12]"]);
+    refused(with("sample", "[alone]\nblock = 'b'"), &["nothing can stand in", ":16:12]"]);
+    let adds = "[[links]]\nfrom = 'a.y'\nto = 'b.x'\ntransfer = 'add'";
+    refused(with("deposit", adds), &["link 1 deposits where link 2 adds", ":15:6]"]);
+}
+
+#[test]
 fn keys_of_weights_and_time() {
     refused(link("fraction = 'ice'"), &["has no weights", ":16:12]", "`same`"]);
     refused(link("outside = 'nearest'"), &["has no weights", ":16:11]"]);

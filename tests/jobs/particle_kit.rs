@@ -96,10 +96,10 @@ pub fn inside(item: Index, zone: &Zone, nodal: [bool; 3]) -> Index {
 }
 
 /// What each item gets from all specks.
-pub fn deposited(
+pub fn deposited<F: Fn([f64; 3]) -> Vec<(Index, f64)>>(
     specks: &[Speck],
-    reach: impl Fn([f64; 3]) -> Vec<(Index, f64)>,
-) -> impl Fn(Index) -> f64 {
+    reach: F,
+) -> impl Fn(Index) -> f64 + use<F> {
     let mut sums = BTreeMap::new();
     for &(at, amount) in specks {
         reach(at).into_iter().for_each(|(item, w)| *sums.entry(item).or_insert(0.0) += w * amount);

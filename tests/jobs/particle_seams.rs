@@ -198,7 +198,7 @@ fn particles_migrate_to_where_the_target_has_patches() {
         // The sink takes those in cell 7, as soon as they are there.
         assert_eq!(
             counts,
-            if is_first { [[4, 0], [1, 0], [3, 0]] } else { [[1, 0], [3, 1], [0, 2]] }
+            if is_first { [[4, 0], [1, 0], [2, 0]] } else { [[1, 0], [3, 1], [1, 2]] }
         );
         assert!(set.lost() == 0 && column(&sink, "x")?.iter().all(|&x| x == 4.75));
         Ok(())

@@ -123,7 +123,10 @@ fn sampled_particles_keep_each_cells_sums_on_any_rank_count() {
             ..plain
         };
         let cells = || Region::new([0, 0], [8, 5]).indices();
-        assert_eq!(gas.sample(&full)?, cells().map(|at| (4.0 * amount(at)).round() as u64).sum());
+        assert_eq!(
+            gas.sample(&full)?,
+            cells().map(|at| (4.0 * amount(at)).round() as u64).sum::<u64>()
+        );
         let [w, u, v, s] = ["w", "u", "v", "s"].map(|name| column(&gas, name).expect("a column"));
         let (at, mut sums) = (positions(&gas)?, BTreeMap::new());
         for (n, [x, y, _]) in at.iter().enumerate() {
