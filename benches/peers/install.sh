@@ -47,6 +47,7 @@ for name; do
     amrex)
         fetch amrex 26.10 'nompi_dp_*'
         build amrex -fopenmp -lamrex_3d
+        build amrex-particles -fopenmp -lamrex_3d
         ;;
     precice)
         fetch precice 3.3.1 '*'

@@ -11,6 +11,7 @@ mod launch;
 mod loops;
 mod overlap;
 mod packed;
+mod particles;
 mod planning;
 mod points;
 mod rows;
@@ -29,6 +30,7 @@ fn main() -> Result<()> {
         Some("--iterated") => iterated::solve(),
         Some("--loops") => loops::solve(),
         Some("--overlap") => overlap::solve(),
+        Some("--particles") => particles::solve(),
         Some("--planning") => planning::solve(),
         Some("--points") => points::solve(),
         Some("--surfaces") => surfaces::solve(),
