@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::*;
-use seamline::{Block, Element, Field, Grid, Index, Region, Zone};
+use seamline::{Block, Element, Field, Grid, Index, Region};
 use seamline_blocks::{Patch, chop};
 use seamline_mappings::{IndexMap, Transform};
 
@@ -217,7 +217,7 @@ fn compare<T: Element + Equivalence>(block: &Block) -> Result<()> {
         (sends.then(|| declare(0)).transpose()?, receives.then(|| declare(1)).transpose()?);
     block.start()?;
 
-    let patches = |end: usize| chop(&[Zone::new(regions[end])], [sizes[end]; 3]);
+    let patches = |end: usize| chop(&[(0, regions[end])], [sizes[end]; 3]);
     let overlaps = overlaps(&patches(0)?, &patches(1)?, &transform);
     let mut arrays = Arrays::<T>::new(&patches(usize::from(receives))?, components);
     let mut buffer = Arrays::<T>::new(&[Patch { cells: regions[1], ..patches(1)?[0] }], components);

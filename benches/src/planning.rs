@@ -22,7 +22,7 @@ pub fn measure() -> Result<f64> {
 
 fn end(shift: i32) -> Result<End> {
     let zones = vec![Zone::new(Region::new([shift; 3], [shift + PATCH * PATCHES_PER_AXIS - 1; 3]))];
-    let patches = chop(&zones, [PATCH as usize; 3])?;
+    let patches = chop(&[(0, zones[0].cells)], [PATCH as usize; 3])?;
     let (header, floor_plan) =
         (Header::new("u", DataType::F64), Arc::new(FloorPlan::new(3, zones, patches)?));
     Ok(End { name: "u".into(), header, floor_plan, ranks: [Rank(0)].into() })

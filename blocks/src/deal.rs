@@ -6,35 +6,34 @@ use std::array::from_fn;
 use crate::error::{Error, Result};
 use crate::floor_plan::{MAX_PATCHES, Patch, Rank};
 use crate::region::Region;
-use crate::zone::Zone;
 
-/// Cuts each zone into near-equal patches of at most `max_patch` cells a side. They come in
-/// Morton order, zone by zone, and all on rank 0.
-pub fn chop(zones: &[Zone], max_patch: [usize; 3]) -> Result<Vec<Patch>> {
+/// Cuts boxes, each with its zone, into near-equal patches of at most `max_patch` cells a side.
+/// They come in Morton order, box by box, and all on rank 0.
+pub fn chop(boxes: &[(u32, Region)], max_patch: [usize; 3]) -> Result<Vec<Patch>> {
     if max_patch.contains(&0) {
         return Err(Error::Grid("max_patch must be at least 1".into()));
     }
-    let cuts = |zone: &Zone| Region {
+    let cuts = |cells: &Region| Region {
         lo: [0; 3],
-        hi: from_fn(|axis| zone.cells.extents()[axis].div_ceil(max_patch[axis]) as i32 - 1),
+        hi: from_fn(|axis| cells.extents()[axis].div_ceil(max_patch[axis]) as i32 - 1),
     };
-    let count = zones.iter().map(|zone| cuts(zone).len()).fold(0, usize::saturating_add);
+    let count = boxes.iter().map(|(_, cells)| cuts(cells).len()).fold(0, usize::saturating_add);
     if count > MAX_PATCHES {
         return Err(Error::Grid(format!(
             "the grid would have {count} patches, more than {MAX_PATCHES}: raise max_patch"
         )));
     }
     let mut patches = Vec::with_capacity(count);
-    for (number, zone) in (0..).zip(zones) {
-        let cuts = cuts(zone);
+    for &(zone, cells) in boxes {
+        let cuts = cuts(&cells);
         let edge = |axis: usize, cut: i32| {
-            let share = zone.cells.extents()[axis] * cut as usize / cuts.extents()[axis];
-            zone.cells.lo[axis] + share as i32
+            let share = cells.extents()[axis] * cut as usize / cuts.extents()[axis];
+            cells.lo[axis] + share as i32
         };
         along_curve(cuts, &mut |cut| {
             let lo = from_fn(|axis| edge(axis, cut.lo[axis]));
             let hi = from_fn(|axis| edge(axis, cut.lo[axis] + 1) - 1);
-            patches.push(Patch { zone: number, cells: Region { lo, hi }, rank: Rank(0) });
+            patches.push(Patch { zone, cells: Region { lo, hi }, rank: Rank(0) });
         });
     }
     Ok(patches)
@@ -53,7 +52,7 @@ fn along_curve(region: Region, visit: &mut impl FnMut(Region)) {
 }
 
 /// Gives each of `ranks` ranks a run of `patches` of near-equal total weight.
-pub fn deal(patches: &mut [Patch], ranks: usize, weight: impl Fn(&Patch) -> f64) -> Result<()> {
+pub fn deal(patches: &mut [Patch], ranks: usize, weight: impl FnMut(&Patch) -> f64) -> Result<()> {
     let mut weights: Vec<_> = patches.iter().map(weight).collect();
     if let Some(bad) = weights.iter().position(|weight| !(0.0..1e290).contains(weight)) {
         return Err(Error::Grid(format!(

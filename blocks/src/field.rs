@@ -114,6 +114,22 @@ impl AnyField {
         Ok(Self::whole(grid, header, storage))
     }
 
+    /// The whole fields of all levels as one, on the grid of [`FloorPlan::of_levels`].
+    ///
+    /// [`FloorPlan::of_levels`]: crate::FloorPlan::of_levels
+    pub fn of_levels(grid: &Grid, levels: &[Self]) -> Self {
+        let storage = Storage::joined(levels.iter().map(|level| level.storage.clone()).collect());
+        assert_eq!(storage.arrays(), grid.patches().len() * levels[0].stored_parts);
+        Self::whole(grid, levels[0].header().clone(), storage)
+    }
+
+    /// The values that this handle would see of `whole`, which is its field on another level.
+    pub fn laid_on(&self, whole: &Self) -> Self {
+        let layout = |its: &Self| (its.storage.data_type(), its.storage.extras(), its.stored_parts);
+        assert!(layout(self) == layout(whole) && self.header.ghosts == whole.header.ghosts);
+        Self { grid: whole.grid.clone(), storage: whole.storage.clone(), ..self.clone() }
+    }
+
     fn whole(grid: &Grid, header: Header, storage: Arc<Storage>) -> Self {
         let components = Region { lo: [0; 3], hi: header.extras().map(|n| n as i32 - 1) };
         let stored_parts = header.centring.parts(grid.dim());
@@ -290,6 +306,9 @@ impl AnyField {
 
     fn borrow(&self, usage: Use) -> Result<Loan> {
         let by_mover = usage.by_mover;
+        if let Some(why) = self.storage.retired() {
+            return Err(self.header.error(why));
+        }
         self.storage.lend(usage, &self.header.name)?.ok_or_else(|| {
             self.header.error(match by_mover {
                 true => "is still held by a `read()` or `write()`: drop it before the exchange",

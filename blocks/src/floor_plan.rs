@@ -52,6 +52,8 @@ pub struct FloorPlan {
     zones: Vec<Zone>,
     patches: Vec<Patch>,
     is_points: bool,
+    /// The zones of one level. A floor plan of all levels lists its zones again for each.
+    level_zones: usize,
     #[serde(skip)]
     by_zone: OnceLock<Vec<RegionIndex>>,
     #[serde(skip)]
@@ -84,6 +86,7 @@ impl FloorPlan {
     fn unchecked(dim: usize, zones: Vec<Zone>, patches: Vec<Patch>) -> Self {
         Self {
             dim,
+            level_zones: zones.len(),
             zones,
             patches,
             is_points: false,
@@ -97,6 +100,33 @@ impl FloorPlan {
         let zones = vec![Zone::new(Region::new([0], [points.ids().len().max(1) as i32 - 1]))];
         let patches = points.patches().map(|cells| Patch { zone: 0, cells, rank }).collect();
         Self { is_points: true, ..Self::unchecked(1, zones, patches) }
+    }
+
+    /// The patches of several levels as one floor plan, coarsest first. `zones` has those of every
+    /// level that there may be.
+    pub fn of_levels(zones: Vec<Zone>, levels: &[&Self]) -> Self {
+        let level_zones = levels[0].zones.len();
+        let patches = (0..).zip(levels).flat_map(|(level, its)| {
+            let first = level * level_zones as u32;
+            its.patches.iter().map(move |patch| Patch { zone: first + patch.zone, ..*patch })
+        });
+        Self { level_zones, ..Self::unchecked(levels[0].dim, zones, patches.collect()) }
+    }
+
+    /// The number of levels that it has zones for, which is 1 for a plain grid.
+    pub fn depth(&self) -> usize {
+        self.zones.len() / self.level_zones
+    }
+
+    /// The number that a zone of level 0 has on another level.
+    pub fn zone_on(&self, level: usize, zone: u32) -> u32 {
+        (level * self.level_zones) as u32 + zone
+    }
+
+    /// The number that a zone has on level 0, and by what ratio it is finer than that.
+    pub fn zone_below(&self, zone: u32) -> (u32, Index) {
+        let base = zone as usize % self.level_zones;
+        (base as u32, self.zones[base].ratio_to(&self.zones[zone as usize]))
     }
 
     /// Whether its items are points, whose indices mean nothing to other ranks.
@@ -153,6 +183,30 @@ impl FloorPlan {
                     "patches {a} and {b} overlap in zone {zone}: bounds are inclusive cells, without ghosts"
                 )));
             }
+        }
+        Ok(())
+    }
+
+    /// Checks that each patch of `rank` covers whole cells of the level `below`, and only such as it has.
+    pub fn check_nested(&self, below: &Self, rank: Rank) -> Result<()> {
+        for (_, &Patch { zone, cells, .. }) in self.patches_of(rank) {
+            let ratio = below.zones[zone as usize].ratio_to(&self.zones[zone as usize]);
+            let under = cells.coarsened(ratio);
+            let problem = match below.owners(zone, Stagger::CELL, &under, |_| {}).first() {
+                _ if under.refined(ratio) != cells => {
+                    "does not cover whole cells of the level below".into()
+                }
+                Some(missing) => format!(
+                    "lies over {}, which the level below does not have",
+                    missing.display(self.dim)
+                ),
+                None => continue,
+            };
+            return Err(Error::Grid(format!(
+                "patch {} of rank {} {problem}",
+                cells.display(self.dim),
+                rank.0
+            )));
         }
         Ok(())
     }

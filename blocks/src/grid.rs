@@ -85,23 +85,28 @@ struct Shared {
 impl Grid {
     /// This rank's view of a floor plan. `nodes` has one entry for each zone, or none.
     pub fn new(home: Arc<Home>, floor_plan: Arc<FloorPlan>, nodes: Vec<Nodes>) -> Self {
-        Self::of(home, floor_plan, nodes, None)
+        Self::of(home, floor_plan, nodes.into(), None)
     }
 
     /// This rank's points, as a grid of one axis.
     pub fn of_points(home: Arc<Home>, points: Points) -> Self {
         let floor_plan = Arc::new(FloorPlan::of_points(home.rank, &points));
-        Self::of(home, floor_plan, Vec::new(), Some(points))
+        Self::of(home, floor_plan, Arc::default(), Some(points))
+    }
+
+    /// The same zones and nodes with other patches.
+    pub fn with_floor_plan(&self, floor_plan: Arc<FloorPlan>) -> Self {
+        Self::of(self.home().clone(), floor_plan, self.nodes().clone(), None)
     }
 
     fn of(
         home: Arc<Home>,
         floor_plan: Arc<FloorPlan>,
-        nodes: Vec<Nodes>,
+        nodes: Arc<[Nodes]>,
         points: Option<Points>,
     ) -> Self {
         let patches = floor_plan.patches_of(home.rank).map(|(_, patch)| *patch).collect();
-        let (nodes, (tiles, owned, tasks)) = (nodes.into(), Default::default());
+        let (tiles, owned, tasks) = Default::default();
         Self(Arc::new(Shared { home, floor_plan, nodes, points, patches, tiles, owned, tasks }))
     }
 
@@ -135,7 +140,7 @@ impl Grid {
         self.points().is_some() && self.0.owned[0].get().is_none()
     }
 
-    /// Tells points which of them this rank owns, as boxes of its patches.
+    /// Says which points or cells this rank counts in a reduction, as boxes of its patches.
     pub fn set_owned(&self, owned: impl Iterator<Item = (usize, Region)>) {
         self.0.owned[0]
             .get_or_init(|| owned.flat_map(|(slot, items)| tile(slot, 0, items)).collect());

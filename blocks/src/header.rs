@@ -11,7 +11,7 @@ use crate::floor_plan::FloorPlan;
 use crate::region::{Index, MAX_INDEX, Region};
 
 /// The widest layer of ghosts.
-const MAX_GHOSTS: i32 = 1024;
+pub const MAX_GHOSTS: i32 = 1024;
 
 /// The direction in which a flux counts as positive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

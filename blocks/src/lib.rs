@@ -4,6 +4,7 @@
 mod access;
 mod arena;
 mod centring;
+mod cluster;
 mod deal;
 mod device_loops;
 mod element;
@@ -33,6 +34,7 @@ mod zone;
 pub use access::{Reader, Writer};
 pub use arena::{Arena, ArenaKey, Extent, Mapping, PeerArena};
 pub use centring::{Centring, Stagger};
+pub use cluster::{cluster, nested};
 pub use deal::{chop, deal};
 pub use device_loops::{
     Argument, Cuda, Divisor, EVERY_VALUE, Number, check_kernel, check_own_kernels, launch,
@@ -42,7 +44,7 @@ pub use error::{Error, Result};
 pub use field::{AnyField, Field};
 pub use floor_plan::{FloorPlan, MAX_PATCHES, Owned, Patch, PatchId, Rank};
 pub use grid::{Grid, Home, Tile};
-pub use header::{Alignment, Amount, Header, Positive, Shared};
+pub use header::{Alignment, Amount, Header, MAX_GHOSTS, Positive, Shared};
 pub use levels::Levels;
 pub use loops::{Operands, parallel_for, reduce_locally};
 pub use points::Points;

@@ -146,6 +146,13 @@ impl<'a, T: Element> View<'a, T> {
         self.first
     }
 
+    /// The distance in values from [`View::as_ptr`] to one of its values.
+    #[inline]
+    #[track_caller]
+    pub fn offset_of(&self, at: impl At) -> isize {
+        self.address(at).addr().wrapping_sub(self.first.addr()) as isize / size_of::<T>() as isize
+    }
+
     /// The `len` values from `at` on along `i`, for loops that should vectorise.
     ///
     /// # Panics

@@ -62,7 +62,8 @@ fn patches_tile_their_zones_and_ranks_get_even_runs() {
         let zones: Vec<_> =
             (0..rng.usize(1..4)).map(|_| Zone::new(region(&mut rng, 9, 12))).collect();
         let max_patch = from_fn(|_| rng.usize(1..8));
-        let mut patches = chop(&zones, max_patch).unwrap();
+        let boxes: Vec<_> = (0..).zip(zones.iter().map(|zone| zone.cells)).collect();
+        let mut patches = chop(&boxes, max_patch).unwrap();
         for (number, zone) in (0..).zip(&zones) {
             let own = || patches.iter().filter(|patch| patch.zone == number).map(|p| p.cells);
             assert_eq!(
@@ -92,7 +93,7 @@ fn an_item_belongs_to_the_highest_cell_that_touches_it() {
     let mut rng = Rng::with_seed(4);
     for round in 0..300 {
         let zone = Zone { periodic: from_fn(|_| rng.bool()), ..Zone::new(region(&mut rng, 3, 6)) };
-        let mut patches = chop(std::slice::from_ref(&zone), from_fn(|_| rng.usize(1..4))).unwrap();
+        let mut patches = chop(&[(0, zone.cells)], from_fn(|_| rng.usize(1..4))).unwrap();
         patches.retain(|_| rng.u8(..4) > 0);
         rng.shuffle(&mut patches);
         let plan = FloorPlan::new(3, vec![zone.clone()], patches).unwrap();

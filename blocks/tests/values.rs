@@ -11,7 +11,7 @@ use seamline_blocks::{
 
 fn grid(dim: usize, cells: Region, max_patch: usize) -> Grid {
     let zones = vec![Zone::new(cells)];
-    let patches = chop(&zones, [max_patch; 3]).unwrap();
+    let patches = chop(&[(0, cells)], [max_patch; 3]).unwrap();
     let home = Home::new(Rank(0), Arena::new().unwrap(), 1);
     Grid::new(home, Arc::new(FloorPlan::new(dim, zones, patches).unwrap()), Vec::new())
 }
@@ -69,9 +69,9 @@ fn a_sum_over_nodes_ignores_the_order_of_the_patches() {
         (Home::new(Rank(0), Arena::new().unwrap(), 1), [Zone::new(Region::new([0; 3], [11; 3]))]);
     for _ in 0..100 {
         // Uneven patches with holes between them, so that many own nodes on their high sides.
-        let mut patches = chop(&zones, [12, 12, 6]).unwrap();
+        let mut patches = chop(&[(0, zones[0].cells)], [12, 12, 6]).unwrap();
         let lid = patches.pop().unwrap();
-        let small = chop(&[Zone::new(lid.cells)], [3, 4, 6]).unwrap();
+        let small = chop(&[(0, lid.cells)], [3, 4, 6]).unwrap();
         for mut patch in small {
             patch.cells.lo[1] += rng.i32(0..4);
             patches.extend(rng.bool().then_some(patch));

@@ -8,6 +8,7 @@ use seamline_mappings::{CustomMap, Donor, Site};
 
 use crate::error::{Error, Result};
 use crate::field::AnyField;
+use crate::hierarchy::Tiered;
 use crate::links::typed_transfer;
 use crate::mover::Traffic;
 use crate::registry::{CustomTransfer, insert_new};
@@ -70,11 +71,13 @@ impl Block {
             .filter(|field| field.header().groups.iter().any(|g| g == group));
         members
             .map(|field| {
-                AnyField::new(
-                    &self.session,
-                    field.clone(),
-                    registry.fills[&field.header().name].clone(),
-                )
+                let name = &field.header().name;
+                let (data, tiered) =
+                    registry.stacks.get(name).map_or((field, None), |(stack, handle)| {
+                        (handle, Some(Tiered { stack: stack.clone(), level: None }))
+                    });
+                AnyField::new(&self.session, data.clone(), registry.fills[name].clone())
+                    .with_tiers(tiered)
             })
             .collect()
     }

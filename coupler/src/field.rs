@@ -4,13 +4,14 @@ use std::ops::{Deref, Range};
 use std::rc::Rc;
 
 use seamline_blocks::{
-    self as blocks, Argument, EVERY_VALUE, Element, Header, Max, Min, Reader, Reduction, Side,
-    SolverArray, Sum, Writer, with_type,
+    self as blocks, Argument, Centring, EVERY_VALUE, Element, Header, Max, Min, Reader, Reduction,
+    Side, SolverArray, Sum, Writer, with_type,
 };
 use seamline_case::End;
 
 use crate::error::Result;
 use crate::ghosts::Fills;
+use crate::hierarchy::Tiered;
 use crate::loops::reduce;
 use crate::registry::insert_new;
 use crate::session::Session;
@@ -21,6 +22,7 @@ pub struct AnyField {
     data: blocks::AnyField,
     session: Rc<Session>,
     fills: Fills,
+    tiered: Option<Tiered>,
 }
 
 /// A field of values of type `T`. Clones are handles to the same values.
@@ -48,12 +50,29 @@ impl<T> Deref for Field<T> {
 
 impl AnyField {
     pub(crate) fn new(session: &Rc<Session>, data: blocks::AnyField, fills: Fills) -> Self {
-        Self { data, session: session.clone(), fills }
+        Self { data, session: session.clone(), fills, tiered: None }
+    }
+
+    pub(crate) fn with_tiers(self, tiered: Option<Tiered>) -> Self {
+        Self { tiered, ..self }
+    }
+
+    pub(crate) fn tiered(&self) -> Option<&Tiered> {
+        self.tiered.as_ref()
+    }
+
+    pub(crate) fn session(&self) -> &Rc<Session> {
+        &self.session
+    }
+
+    /// Its field's levels, if it is a handle to all of them.
+    fn stack(&self) -> Option<&Rc<crate::hierarchy::Stack>> {
+        self.tiered().filter(|tiered| tiered.level.is_none()).map(|tiered| &tiered.stack)
     }
 
     /// The field under a name, by which links can reach it unless the block has started.
     pub(crate) fn register(&self, name: &str, groups: Vec<String>) -> Result<Self> {
-        let Self { data, session, fills } = self;
+        let Self { data, session, fills, .. } = self;
         session.check_open()?;
         let (case, block) = (&session.net.case, session.net.block);
         let is_this = |end: &End| end.block == block && end.field == name;
@@ -76,18 +95,21 @@ impl AnyField {
             return Err(crate::Error::new(problem));
         }
         if !session.has_started() || registry.fields.contains_key(name) {
-            insert_new(&mut registry.fields, "field", name, data.clone())?;
+            match self.stack() {
+                Some(stack) => registry.add_stack(stack, data.clone())?,
+                None => insert_new(&mut registry.fields, "field", name, data.clone())?,
+            }
             registry.fills.insert(name.to_owned(), fills.clone());
             if !registry.grids.iter().any(|known| known.is(data.grid())) {
                 registry.grids.push(data.grid().clone());
             }
         }
-        Ok(Self::new(session, data, fills.clone()))
+        Ok(Self { data, ..self.clone() })
     }
 
     /// Its values on each level that it covers, coarsest first.
     pub(crate) fn on_levels(&self) -> Vec<blocks::AnyField> {
-        vec![self.data.clone()]
+        self.stack().map_or_else(|| vec![self.data.clone()], |stack| stack.on_levels(&self.data))
     }
 
     /// The same field with its type known at compile time.
@@ -105,34 +127,52 @@ impl AnyField {
         &self,
         select: impl FnOnce(&blocks::AnyField) -> blocks::Result<blocks::AnyField>,
     ) -> Result<Self> {
-        Ok(Self::new(&self.session, select(&self.data)?, self.fills.clone()))
+        Ok(Self { data: select(&self.data)?, ..self.clone() })
     }
 
     /// Fills each ghost from the item that it stands for: in another patch, round a period, or
     /// across a seam between zones of this grid. Items that patches share take their owner's value.
-    /// What a link writes is left alone. Collective.
+    /// What a link writes is left alone. On a hierarchy the rest comes from the level below. Collective.
     pub fn fill_ghosts(&self) -> Result<()> {
-        self.session.together(|| self.fills.run(&self.session, &self.data))
+        match &self.tiered {
+            Some(tiered) => self.fill_tiers(tiered),
+            None => self.session.together(|| self.fills.run(&self.session, &self.data)),
+        }
     }
 
-    /// The sum of all valid values on all ranks. Collective.
+    /// The sum of all valid values on all ranks. On a hierarchy it is over the cells that no finer ones
+    /// cover, each by its share of a cell of level 0 unless the field is extensive. Collective.
     pub fn sum(&self) -> Result<f64> {
-        Ok(self.reduce(Sum, Argument::Sum("all"))?.0)
+        let Some(flat) = self.stack().map(|stack| stack.flat(&self.data)) else {
+            return Ok(self.reduce(|value, _| Sum(value), Argument::Sum("all"))?.0);
+        };
+        let (header, plan) = (self.header(), flat.grid().floor_plan());
+        if header.centring != Centring::Cell {
+            return Err(header
+                .error("has a sum over all levels only in cells: sum one `level(n)`")
+                .into());
+        }
+        let share =
+            |zone| plan.zone_below(zone).1.iter().map(|&n| f64::from(n)).product::<f64>().recip();
+        let shares: Vec<_> = (0..plan.zones().len() as u32)
+            .map(|zone| if header.amount.is_extensive() { 1.0 } else { share(zone) })
+            .collect();
+        Ok(self.reduce(|value, zone| Sum(value * shares[zone as usize]), Argument::Sum("all"))?.0)
     }
 
     /// The least valid value on any rank, or NaN if any is. Collective.
     pub fn min(&self) -> Result<f64> {
-        Ok(self.reduce(Min, Argument::Min("all"))?.0)
+        Ok(self.reduce(|value, _| Min(value), Argument::Min("all"))?.0)
     }
 
     /// The greatest valid value on any rank, or NaN if any is. Collective.
     pub fn max(&self) -> Result<f64> {
-        Ok(self.reduce(Max, Argument::Max("all"))?.0)
+        Ok(self.reduce(|value, _| Max(value), Argument::Max("all"))?.0)
     }
 
     fn reduce<R: Reduction>(
         &self,
-        of_value: impl Fn(f64) -> R + Send + Sync,
+        of_value: impl Fn(f64, u32) -> R + Send + Sync,
         all: Argument<'_>,
     ) -> Result<R> {
         if self.side() == Side::Device {
@@ -142,12 +182,13 @@ impl AnyField {
             );
         }
         let Header { data_type, shape, .. } = self.header();
+        let flat = self.stack().map(|stack| stack.flat(&self.data));
         with_type!(data_type, T => {
-            let (field, session) = (self.data.typed::<T>()?, &self.session);
+            let (field, session) = (flat.as_ref().unwrap_or(&self.data).typed::<T>()?, &self.session);
             match shape.is_empty() {
-                true => reduce(session, field.read()?, |at, view| of_value(view[at].to_f64())),
+                true => reduce(session, field.read()?, |at, view| of_value(view[at].to_f64(), view.zone())),
                 false => reduce(session, field.read()?, |at, view| {
-                    view.components().map(|c| of_value(view[(at, c)].to_f64())).fold(R::IDENTITY, R::merge)
+                    view.components().map(|c| of_value(view[(at, c)].to_f64(), view.zone())).fold(R::IDENTITY, R::merge)
                 }),
             }
         })
@@ -196,7 +237,7 @@ impl<T: Element> Field<T> {
         &self,
         arrays: impl IntoIterator<Item = impl Into<SolverArray>>,
     ) -> Result<Vec<SolverArray>> {
-        Ok(self.data.rebind(arrays.into_iter().map(Into::into).collect())?)
+        self.any.rebind(arrays.into_iter().map(Into::into).collect())
     }
 
     /// The values in `range` of extra axis `axis`, in the same storage.

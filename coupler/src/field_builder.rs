@@ -11,6 +11,7 @@ use seamline_blocks::{
 use crate::block::Block;
 use crate::error::Result;
 use crate::field::{AnyField, Field};
+use crate::hierarchy::{Stack, Tiered};
 
 /// A field that is being described. `allocate` or `wrap` makes it. Links can name the fields that
 /// are made before the start.
@@ -187,6 +188,28 @@ impl FieldBuilder<'_> {
         let (name, groups) = (header.name.clone(), header.groups.clone());
         let is_default = arrays.is_none() && grid.dim() > 0;
         let side = side.unwrap_or(if is_default { block.session.side.get() } else { Side::Host });
+        let mesh = block.session.registry.borrow().mesh(&grid).cloned();
+        if let Some(mesh) = mesh {
+            if side == Side::Device {
+                return Err(header
+                    .error(
+                        "lies on a hierarchy, which lives on the host: declare it `on(Side::Host)`",
+                    )
+                    .into());
+            }
+            let whole =
+                seamline_blocks::AnyField::allocate(&grid, header.clone(), side, row_multiple)?;
+            whole.storage().retire("lies on a hierarchy: take one `level(n)` of it");
+            let stack = Stack::new(&mesh, &header, row_multiple, arrays)?;
+            block
+                .session
+                .registry
+                .borrow_mut()
+                .storages
+                .extend(stack.storages().iter().map(Arc::downgrade));
+            let whole = AnyField::new(&block.session, whole, Default::default());
+            return whole.with_tiers(Some(Tiered { stack, level: None })).register(&name, groups);
+        }
         let field = match arrays {
             None => seamline_blocks::AnyField::allocate(&grid, header, side, row_multiple)?,
             Some(arrays) => seamline_blocks::AnyField::wrap(&grid, header, side, arrays)?,

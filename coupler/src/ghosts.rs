@@ -43,18 +43,27 @@ impl Surroundings {
         if let Some((_, atlas)) = self.plain.iter().find(|known| known.0.is(grid)) {
             return Ok(atlas.clone());
         }
-        let seams = (net.home.rank.0 == 0).then(|| find_seams(&[&Skin::of(grid)])).transpose();
-        let seams = net.agree(Scope::Block, seams.map_err(Error::from))?;
-        let seams: Vec<_> = net.broadcast(Scope::Block, Rank(0), seams.as_ref())?;
-        let atlas = Arc::new(Atlas::new(grid.floor_plan().zones(), &seams));
+        let atlas = own_atlas(net, grid)?;
         self.plain.push((grid.clone(), atlas.clone()));
         Ok(atlas)
     }
 }
 
+/// The seams among a grid's own zones. Collective.
+pub(crate) fn own_atlas(net: &Net, grid: &Grid) -> Result<Arc<Atlas>> {
+    let seams = (net.home.rank.0 == 0).then(|| find_seams(&[&Skin::of(grid)])).transpose();
+    let seams = net.agree(Scope::Block, seams.map_err(Error::from))?;
+    let seams: Vec<_> = net.broadcast(Scope::Block, Rank(0), seams.as_ref())?;
+    Ok(Arc::new(Atlas::new(grid.floor_plan().zones(), &seams)))
+}
+
 /// The planned fills of one storage, which all handles to it and to its slices share.
 #[derive(Clone, Default)]
-pub(crate) struct Fills(Rc<RefCell<Vec<Fill>>>);
+pub(crate) struct Fills {
+    planned: Rc<RefCell<Vec<Fill>>>,
+    /// The seams of its grid, if that is a level of a hierarchy.
+    atlas: Option<Arc<Atlas>>,
+}
 
 /// The replayable fill of one field or slice.
 struct Fill {
@@ -64,22 +73,26 @@ struct Fill {
 }
 
 impl Fills {
+    pub fn within(atlas: Option<Arc<Atlas>>) -> Self {
+        Self { atlas, ..Self::default() }
+    }
+
     /// Fills the ghosts of `field`, and plans that first if need be.
     pub fn run(&self, session: &Session, field: &AnyField) -> Result<()> {
         let (_loan, header) = (field.lend_to_mover(Intent::Write)?, field.header());
         let key = (field.components(), header.centring, header.alignment, session.has_started());
-        let mut fills = self.0.borrow_mut();
+        let mut fills = self.planned.borrow_mut();
         if let Some(fill) = fills.iter_mut().find(|fill| fill.key == key) {
             return fill.exchange.run(&session.net);
         }
         fills.retain(|fill| fill.key.3 == key.3);
-        let mut exchange = Self::plan(session, field)?;
+        let mut exchange = self.plan(session, field)?;
         exchange.run(&session.net)?;
         fills.push(Fill { key, exchange });
         Ok(())
     }
 
-    fn plan(session: &Session, field: &AnyField) -> Result<Exchange> {
+    fn plan(&self, session: &Session, field: &AnyField) -> Result<Exchange> {
         let (net, mut surroundings) = (&session.net, session.surroundings.borrow_mut());
         let mut declaration = crate::registry::Declaration::of("fill_ghosts");
         let header = field.header();
@@ -89,9 +102,10 @@ impl Fills {
         );
         declaration.add("the field to fill", layout);
         declaration.check(net)?;
-        let map = match field.grid().points() {
-            Some(_) => Map::Copies(0),
-            None => Map::Ghosts(surroundings.atlas(net, field)?),
+        let map = match (field.grid().points(), &self.atlas) {
+            (Some(_), _) => Map::Copies(0),
+            (None, Some(atlas)) => Map::Ghosts(atlas.clone()),
+            (None, None) => Map::Ghosts(surroundings.atlas(net, field)?),
         };
         let claims = surroundings
             .claims

@@ -152,7 +152,8 @@ impl<'a> GridBuilder<'a> {
             (None, _) => {
                 let max_patch =
                     self.max_patch.unwrap_or([if self.dim == 1 { 1024 } else { 32 }; 3]);
-                let mut patches = chop(&self.zones, max_patch)?;
+                let zones: Vec<_> = (0..).zip(self.zones.iter().map(|zone| zone.cells)).collect();
+                let mut patches = chop(&zones, max_patch)?;
                 let weight = |patch: &Patch| {
                     self.weight.as_ref().map_or(patch.cells.len() as f64, |weight| weight(patch))
                 };

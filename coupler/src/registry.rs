@@ -11,6 +11,7 @@ use seamline_mappings::sparse::Term;
 
 use crate::error::{Error, Result};
 use crate::ghosts::Fills;
+use crate::hierarchy::{Mesh, Register, Stack};
 use crate::links::Delivery;
 use crate::net::{Net, Scope};
 use crate::passenger::Passenger;
@@ -36,6 +37,10 @@ pub(crate) struct Registry {
     pub fields: BTreeMap<String, AnyField>,
     /// Their ghost fills, by the same names.
     pub fills: BTreeMap<String, Fills>,
+    pub meshes: Vec<Rc<Mesh>>,
+    /// Those of the fields that lie on a hierarchy, with their handles. `fields` has all their levels as one.
+    pub stacks: BTreeMap<String, (Rc<Stack>, AnyField)>,
+    pub registers: Vec<Rc<Register>>,
     /// Its particles and containers, whenever they were made. Links can name those made before the start.
     pub passengers: BTreeMap<String, Rc<dyn Passenger>>,
     /// What all its particles have in common.
@@ -69,6 +74,11 @@ pub(crate) fn insert_new<T>(
 impl Registry {
     /// The position of a grid among this block's.
     pub fn grid_number(&self, grid: &Grid) -> usize {
+        let grid = self
+            .meshes
+            .iter()
+            .find(|mesh| mesh.is_flattened_to(grid))
+            .map_or(grid, |mesh| &mesh.root);
         self.grids
             .iter()
             .position(|known| known.is(grid))
@@ -77,12 +87,35 @@ impl Registry {
 
     /// The levels of a grid as they stand. A grid that is no hierarchy is its own only level.
     pub fn levels(&self, grid: &Grid) -> Levels {
-        Levels::new(vec![grid.clone()])
+        self.mesh(grid).map_or_else(|| Levels::new(vec![grid.clone()]), |mesh| mesh.levels())
+    }
+
+    /// The hierarchy that a grid stands for.
+    pub fn mesh(&self, grid: &Grid) -> Option<&Rc<Mesh>> {
+        self.meshes.iter().find(|mesh| mesh.root.is(grid))
+    }
+
+    /// Lets links name what `handle` sees of a field on a hierarchy.
+    pub fn add_stack(&mut self, stack: &Rc<Stack>, handle: AnyField) -> Result<()> {
+        let name = handle.header().name.clone();
+        insert_new(&mut self.fields, "field", &name, stack.flat(&handle))?;
+        self.stacks.insert(name, (stack.clone(), handle));
+        Ok(())
+    }
+
+    /// Has `fields` follow a regrid.
+    pub fn follow_stacks(&mut self) {
+        let flat =
+            self.stacks.iter().map(|(name, (stack, handle))| (name.clone(), stack.flat(handle)));
+        self.fields.extend(flat);
     }
 
     /// The grid that a field of [`Registry::fields`] was made on, and its values on each level.
     pub fn on_levels(&self, field: &AnyField) -> (Grid, Vec<AnyField>) {
-        (field.grid().clone(), vec![field.clone()])
+        match self.stacks.get(&field.header().name) {
+            Some((stack, handle)) => (stack.root().clone(), stack.on_levels(handle)),
+            None => (field.grid().clone(), vec![field.clone()]),
+        }
     }
 
     /// Adds particles or a container, under a name that no field has either.

@@ -45,6 +45,23 @@ impl Atlas {
         Self { zones }
     }
 
+    /// The atlas of the next level, unless a seam joins two axes of different ratios.
+    pub fn refined(&self, ratio: Index) -> Option<Self> {
+        let refined = |seam: &Seam| {
+            let Glue { items, zone, transform } = seam.glue;
+            let items = items.refined(ratio);
+            let first = if seam.outwards < 0 { items.hi } else { items.lo }[seam.axis];
+            let items = items.with_bounds(seam.axis, first, first);
+            let glue = Glue { items, zone, transform: transform.refined(ratio) };
+            let fits = (0..3).all(|axis| ratio[axis] == ratio[transform.turn.axis(axis)]);
+            fits.then_some(Seam { glue, ..*seam })
+        };
+        let zones = self.zones.iter().map(|(cells, seams)| {
+            Some((cells.refined(ratio), seams.iter().map(refined).collect::<Option<_>>()?))
+        });
+        Some(Self { zones: zones.collect::<Option<_>>()? })
+    }
+
     /// The donors of those of `items` that lie outside `zone`, wherever they are defined.
     pub(crate) fn reach(&self, zone: u32, stagger: Stagger, items: &Region) -> Vec<Reach> {
         let (inside, seams) = &self.zones[zone as usize];

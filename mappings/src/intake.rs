@@ -201,13 +201,18 @@ impl<'a> Draft<'a> {
     fn finish(self) -> Intake {
         let batches =
             self.batches.into_iter().map(|(rank, pieces)| (rank, Arc::new(pieces))).collect();
-        Intake { batches, landings: self.landings, coverage: self.coverage, weighted: None }
+        Intake { batches, landings: self.landings, coverage: self.coverage, ..Intake::default() }
     }
 }
 
 /// The part of the source that feeds a want, once it is sure that the values can turn that way.
 #[inline]
-fn source_part(link: &Link, patch: &Patch, slot: Slot, want: &Want) -> Result<usize, PlanError> {
+pub(crate) fn source_part(
+    link: &Link,
+    patch: &Patch,
+    slot: Slot,
+    want: &Want,
+) -> Result<usize, PlanError> {
     let (Link { from, to, .. }, turn) = (link, want.glue.transform.turn);
     let refuse = |problem: String, help| {
         let place = to.describe(patch.zone, want.glue.items.lo);

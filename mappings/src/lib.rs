@@ -13,6 +13,7 @@ mod footprint;
 mod index_map;
 mod intake;
 mod kernels;
+pub mod levels;
 mod link;
 mod moves;
 mod plan;

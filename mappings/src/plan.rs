@@ -7,6 +7,7 @@ use std::sync::Arc;
 use seamline_blocks::{Index, Rank, Region};
 use serde::{Deserialize, Serialize};
 
+use crate::levels::Remap;
 use crate::sparse::Weighted;
 use crate::turn::Transform;
 
@@ -78,6 +79,8 @@ pub struct Intake {
     pub coverage: Coverage,
     /// The rows that make targets of them, if the map has weights. Pieces then have the source's indices.
     pub weighted: Option<Arc<Weighted>>,
+    /// The kernel that makes targets of them, between levels. Each piece's `to` then names its buffer.
+    pub remap: Option<Arc<Remap>>,
 }
 
 impl Intake {
@@ -88,10 +91,12 @@ impl Intake {
 
     /// The target items that the link writes, box by box.
     pub fn targets(&self) -> impl Iterator<Item = (Slot, Region)> {
-        let direct = self.pieces().filter(|_| self.landings.is_empty() && self.weighted.is_none());
+        let is_direct = self.landings.is_empty() && self.weighted.is_none() && self.remap.is_none();
+        let direct = self.pieces().filter(move |_| is_direct);
+        let remapped = self.remap.iter().flat_map(|remap| remap.targets());
         let landed = self.landings.iter().map(|landing| (landing.to, landing.items));
         let weighted = self.weighted.iter().flat_map(|weighted| weighted.boxes.iter().copied());
-        direct.map(|piece| (piece.to, piece.items)).chain(landed).chain(weighted)
+        direct.map(|piece| (piece.to, piece.items)).chain(landed).chain(weighted).chain(remapped)
     }
 }
 

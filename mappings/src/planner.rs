@@ -78,6 +78,16 @@ impl<'a> Planner<'a> {
         Self { rank, inflows, custom, directories, answers, plans, round: 0 }
     }
 
+    /// A planner for links whose receivers have worked out what they take, and need only say so.
+    pub fn of_intakes(rank: Rank, intakes: impl IntoIterator<Item = (usize, Intake)>) -> Self {
+        let plan = |(id, intake)| (id, Plan { intake: Arc::new(intake), ..Plan::default() });
+        Self {
+            plans: intakes.into_iter().map(plan).collect(),
+            round: 2,
+            ..Self::new(rank, Vec::new(), Vec::new())
+        }
+    }
+
     /// Adds the directories that this rank has a part in, by the number that all ranks know them by.
     pub fn with_directories(self, directories: BTreeMap<usize, Directory>) -> Self {
         Self { directories, ..self }
@@ -150,13 +160,15 @@ impl<'a> Planner<'a> {
                 None => self.plan(inflow, matched)?,
             };
             for (link, intake) in links.iter().zip(&planned) {
-                intake
-                    .batches
-                    .iter()
-                    .for_each(|(&to, pieces)| send(to, link.id, Body::Request(pieces.clone())));
                 self.plans.entry(link.id).or_default().intake = intake.clone();
             }
             known.extend(key.map(|key| (key, planned)));
+        }
+        for (&id, Plan { intake, .. }) in &self.plans {
+            intake
+                .batches
+                .iter()
+                .for_each(|(&to, pieces)| send(to, id, Body::Request(pieces.clone())));
         }
         Ok(())
     }

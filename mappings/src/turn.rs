@@ -170,6 +170,14 @@ impl Transform {
         self
     }
 
+    /// The same transform between cells that are finer by `ratio`, given along the source's axes.
+    pub fn refined(&self, ratio: Index) -> Self {
+        let is_backwards = self.turn.apply([1; 3]).map(|step| step < 0);
+        let shift =
+            from_fn(|n| self.shift[n] * ratio[n] + i32::from(is_backwards[n]) * (ratio[n] - 1));
+        Self { shift, ..*self }
+    }
+
     /// The transform from the source back to the target.
     pub fn inverse(&self) -> Self {
         Self::through(self.turn.inverse(), self.shift, [0; 3])

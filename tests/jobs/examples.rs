@@ -164,3 +164,26 @@ fn the_generated_disc_is_open_only_at_its_rim() {
 pub fn total(outcome: &Outcome, marker: &str) -> usize {
     outcome.after(marker).map(|count| count.parse::<usize>().expect("a count")).sum()
 }
+
+#[test]
+fn the_adaptive_ring_keeps_its_total_and_converges_at_second_order() {
+    // The disc ends in the middle of the turned half.
+    let run = |cells: u32, ranks: [usize; 2]| {
+        let job = ["straight", "turned"].into_iter().zip(ranks).fold(
+            Job::from_file("examples/turned-advection/adaptive.toml"),
+            |job, (block, ranks)| {
+                job.ranks(block, ranks).set(&format!("blocks.{block}.params.cells={cells}"))
+            },
+        );
+        let outcome = job
+            .set("run.end=1")
+            .set(&format!("run.window={}", 0.125 / f64::from(cells)))
+            .succeeds();
+        assert!(number(&outcome, "largest drift of the total:") < 1e-13);
+        check_pictures(&outcome, 2);
+        number(&outcome, "L1 error of turned:")
+    };
+    let (coarse, fine) = (run(32, [1, 1]), run(64, [1, 1]));
+    assert!(coarse < 1e-2 && (coarse / fine).log2() > 1.9, "{coarse} and {fine}");
+    assert_eq!(run(32, [2, 3]), coarse);
+}

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Storage;
 use crate::error::Result;
@@ -66,19 +67,29 @@ impl Storage {
     /// Whether no loan that is out excludes a use.
     pub(crate) fn is_free_for(&self, usage: &Use) -> bool {
         !lock(&self.uses).iter().any(|other| usage.excludes(other))
+            && self.members().iter().all(|member| member.is_free_for(usage))
     }
 
     /// The loan, with its side brought up to date, unless one that is out excludes it.
     #[inline]
     pub(crate) fn lend(self: &Arc<Self>, usage: Use, name: &str) -> Result<Option<Loan>> {
         let mut uses = lock(&self.uses);
-        if uses.iter().any(|other| usage.excludes(other)) {
+        let is_held = |member: &Arc<Self>| !member.is_free_for(&usage);
+        if uses.iter().any(|other| usage.excludes(other)) || self.members().iter().any(is_held) {
             return Ok(None);
         } else if let Some(twin) = &self.twin {
             twin.name.get_or_init(|| name.into());
             twin.open(self, &usage, uses.iter().any(|other| other.side == Side::Host))?;
         }
         uses.push(usage.clone());
+        let mut bases = self.bases.iter();
+        for member in self.members() {
+            lock(&member.uses).push(usage.clone());
+            // The solver may have rebound it.
+            for (its, base) in member.bases.iter().zip(&mut bases) {
+                base.store(its.load(Relaxed), Relaxed);
+            }
+        }
         if usage.intent != Intent::Read && !usage.by_mover {
             self.mark_written();
         }
@@ -110,9 +121,11 @@ impl Loan {
     fn give_back(&mut self, is_done: bool) -> Result<()> {
         let Some(usage) = self.usage.take() else { return Ok(()) };
         let mut uses = lock(&self.storage.uses);
-        if let Some(mine) = uses.iter().position(|known| *known == usage) {
-            uses.swap_remove(mine);
-        }
+        let strike_off = |uses: &mut Vec<Use>| {
+            uses.iter().position(|known| *known == usage).map(|mine| uses.swap_remove(mine))
+        };
+        strike_off(&mut uses);
+        self.storage.members().iter().for_each(|member| _ = strike_off(&mut lock(&member.uses)));
         let Some(twin) = &self.storage.twin else { return Ok(()) };
         let leaves_host = is_done
             && usage.side == Side::Host

@@ -8,7 +8,7 @@ mod twin;
 use std::array::from_fn;
 use std::ops::Range;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -85,6 +85,8 @@ pub struct Storage {
     uses: Mutex<Vec<Use>>,
     /// The bits of the time stamp; those of NaN while a write awaits its stamp.
     stamp: AtomicU64,
+    /// Why it may no longer be used.
+    retired: OnceLock<&'static str>,
 }
 
 #[derive(Debug)]
@@ -92,6 +94,8 @@ enum Memory {
     Arena(Mapping),
     Pool(Buffer),
     Solver(Mutex<Vec<SolverArray>>),
+    /// The arrays of other storages, one after another.
+    Joined(Vec<Arc<Storage>>),
 }
 
 impl Storage {
@@ -159,6 +163,34 @@ impl Storage {
         Arc::new(Self { twin, row_multiple, ..storage })
     }
 
+    /// The arrays of several storages on the host as one list. A loan on it is a loan on each.
+    pub(crate) fn joined(members: Vec<Arc<Self>>) -> Arc<Self> {
+        let (mut arrays, mut bases) = (Vec::new(), Vec::new());
+        for member in &members {
+            assert!(member.twin.is_none(), "it lives on the host");
+            arrays.extend(member.arrays.iter().map(|&(region, place)| {
+                (region, Place { base: bases.len() as u32 + place.base, ..place })
+            }));
+            bases.extend(member.bases.iter().map(|base| base.load(Relaxed)));
+        }
+        let (data_type, extras) = (members[0].data_type, members[0].extras);
+        Arc::new(Self::new(data_type, extras, arrays, bases, Memory::Joined(members)))
+    }
+
+    fn members(&self) -> &[Arc<Self>] {
+        if let Memory::Joined(members) = &self.memory { members } else { &[] }
+    }
+
+    /// Has every later use refused with these words.
+    pub fn retire(&self, why: &'static str) {
+        self.retired.get_or_init(|| why);
+    }
+
+    /// The words that it, or a storage that it joins, was retired with.
+    pub fn retired(&self) -> Option<&'static str> {
+        self.retired.get().copied().or_else(|| self.members().iter().find_map(|its| its.retired()))
+    }
+
     fn new(
         data_type: DataType,
         extras: [usize; 3],
@@ -188,6 +220,7 @@ impl Storage {
             records: Mutex::default(),
             uses: Mutex::new(Vec::with_capacity(4)),
             stamp: f64::NAN.to_bits().into(),
+            retired: OnceLock::new(),
         }
     }
 
@@ -330,5 +363,6 @@ impl Storage {
     /// Records the simulated time that the values belong to.
     pub fn set_time_stamp(&self, time: f64) {
         self.stamp.store(time.to_bits(), Relaxed);
+        self.members().iter().for_each(|member| member.set_time_stamp(time));
     }
 }

@@ -37,7 +37,7 @@ impl Storage {
     pub fn table(&self, gpu: &Arc<Gpu>) -> Result<Table> {
         match (&self.memory, &self.bases[..]) {
             (Memory::Arena(mapping), _) => mapping.on(gpu).map(Table::of),
-            (Memory::Solver(_), _) if self.twin.is_none() => {
+            (Memory::Solver(_) | Memory::Joined(_), _) if self.twin.is_none() => {
                 unreachable!("no route has a GPU touch a solver's host arrays")
             }
             (_, [only]) => Ok(Table::of(only.load(Relaxed))),

@@ -11,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::checked::{Checked, link_error};
 use super::lowering::{Lowering, lowering};
 use super::stand_in::StandIn;
+use super::tiers;
 use crate::error::{Result, suggest};
+use crate::hierarchy::partners_name;
 use crate::net::{Net, Scope};
 use crate::passenger::Kind;
 use crate::registry::Registry;
@@ -22,6 +24,8 @@ struct Declared {
     /// Each field's header, and the number of its grid.
     fields: BTreeMap<String, (Header, usize)>,
     passengers: BTreeMap<String, Kind>,
+    /// The fields that lie on a hierarchy, and whether each is a flux register.
+    tiered: BTreeMap<String, bool>,
     /// Whether each grid is made of points, and its number of axes.
     grids: Vec<(bool, usize)>,
     /// Its custom maps, and whether each has weights.
@@ -50,6 +54,9 @@ pub(super) fn census(
             .passengers
             .iter()
             .map(|(name, its)| (name.clone(), its.kind()))
+            .collect(),
+        tiered: (registry.stacks.keys())
+            .map(|name| (name.clone(), registry.registers.iter().any(|its| its.name == *name)))
             .collect(),
         grids: registry.grids.iter().map(|grid| (grid.points().is_some(), grid.dim())).collect(),
         maps: registry
@@ -140,6 +147,7 @@ impl Census<'_> {
                 to,
                 mapper: None,
                 lowering: Lowering::Pieces,
+                seams: None,
                 on_points: [false; 2],
                 fraction: None,
                 writes,
@@ -171,10 +179,20 @@ impl Census<'_> {
             (map, _) => map.has_weights(),
         };
         let fraction = link.fraction.as_ref().map(|end| self.real_beside(link, end, &from));
-        let lowering =
-            lowering(self.case, link, [&from.0, &to.0], grids, has_rows).map_err(|cause| {
-                link_error(self.case, link, "cannot map its fields", &link.map_span, cause)
-            })?;
+        let tiered =
+            [&link.from, &link.to].map(|end| self.blocks[end.block.0].tiered.get(&end.field));
+        let lowered = match tiered {
+            [None, None] => {
+                lowering(self.case, link, [&from.0, &to.0], grids, has_rows).map(|it| (it, None))
+            }
+            _ => {
+                tiers::check(self.case, link, [&from.0, &to.0], tiered.map(|it| it == Some(&true)))
+                    .map(|seams| (Lowering::Levels, seams))
+            }
+        };
+        let (lowering, seams) = lowered.map_err(|cause| {
+            link_error(self.case, link, "cannot map its fields", &link.map_span, cause)
+        })?;
         for (end, field @ (header, _)) in [(&link.from, &from), (&link.to, &to)] {
             for name in header.mask.iter().chain(&header.areas) {
                 self.beside(link, &End { field: name.clone(), ..end.clone() }, field)?;
@@ -185,6 +203,7 @@ impl Census<'_> {
             link: link.clone(),
             mapper,
             lowering,
+            seams,
             on_points: grids.map(|(on_points, _)| on_points),
             fraction: fraction.transpose()?,
             from,
@@ -200,6 +219,10 @@ impl Census<'_> {
             // The finer cells share the amount of the one over them.
             let cells = map.extents().map(|(source, target)| target.div_ceil(source));
             affine.scale /= cells.iter().product::<usize>() as f64;
+        }
+        if let (Some(_), Action::Set(affine)) = (seams, &mut checked.action) {
+            // A register holds changes, and keeps its own beside what its partners send.
+            (affine.offset, checked.link.to.field) = (0.0, partners_name(&link.to.field));
         }
         Ok(checked)
     }

@@ -2,6 +2,7 @@
 
 use seamline_blocks::{Amount, DataType, Header};
 use seamline_case::{BlockId, Case, Link, Map, Span, Time, Timing, Transfer};
+use seamline_mappings::levels::Seams;
 use seamline_mappings::{Action, IndexMap, PlanError, Writes};
 
 use super::lowering::Lowering;
@@ -17,6 +18,8 @@ pub(super) struct Checked {
     /// The block that registered its custom map.
     pub mapper: Option<BlockId>,
     pub lowering: Lowering,
+    /// Present if it joins flux registers.
+    pub seams: Option<Seams>,
     /// Whether each end lies on points.
     pub on_points: [bool; 2],
     /// The type of the source's `fraction` field.
@@ -33,9 +36,10 @@ impl Checked {
         [self.link.from.block, self.link.to.block]
     }
 
-    /// Whether `replan` can name it, so that its two blocks ask each other at each exchange.
+    /// Whether a regrid or `replan` can change it, so that its two blocks ask each other at each exchange.
     pub fn is_movable(&self) -> bool {
-        self.link.name.is_some() && self.lowering != Lowering::Pieces
+        self.lowering == Lowering::Levels
+            || (self.link.name.is_some() && self.lowering != Lowering::Pieces)
     }
 
     /// Whether a correction after its rows keeps the integral, for which values arrive as f64.
@@ -48,7 +52,10 @@ impl Checked {
     pub fn is_linear(&self) -> bool {
         let Link { timing, tolerance, every, transfer, time, .. } = &self.link;
         let knows_the_end = (*timing == Timing::Fresh || tolerance.is_some()) && *every == 1;
-        let is_state = self.to.0.data_type.is_float() && !self.from.0.flux && !self.to.0.flux;
+        let is_state = self.to.0.data_type.is_float()
+            && !self.from.0.flux
+            && !self.to.0.flux
+            && self.seams.is_none();
         let by_default =
             knows_the_end && is_state && matches!(transfer, Transfer::Copy | Transfer::Add);
         time.map_or(by_default, |time| time == Time::Linear)
@@ -57,7 +64,11 @@ impl Checked {
     /// The map, if its ends differ in resolution.
     pub fn resampling(&self) -> Option<IndexMap> {
         match self.link.map {
-            Map::Index(map) if map.resamples() && !self.is_constant => Some(map),
+            Map::Index(map)
+                if map.resamples() && !self.is_constant && self.lowering != Lowering::Levels =>
+            {
+                Some(map)
+            }
             _ => None,
         }
     }

@@ -30,7 +30,7 @@ pub(super) fn check<'a>(
     incoming.into_iter().zip(counts).try_for_each(|((checked, mine), [covered, uncovered])| {
         let link = &checked.link;
         // Masks and rows may leave nothing to do, and may change.
-        let may_idle = checked.is_movable() || (uncovered == 0 && checked.lowering != Lowering::Pieces);
+        let may_idle = matches!(checked.lowering, Lowering::Masked | Lowering::Rows) && (checked.is_movable() || uncovered == 0);
         let (what, cause) = match (&mine.example, link.outside) {
             (Some(example), Outside::Error | Outside::Nearest) => (
                 format!("leaves {uncovered} of {} target items without a source", covered + uncovered),

@@ -63,27 +63,26 @@ impl Ends {
         Ok(())
     }
 
-    /// Has the ends of a link follow a new plan, and says whether its history has changed its shape.
+    /// Has the ends of a link follow a new plan.
     pub fn reopen(
         &mut self,
         net: &Net,
         registry: &Registry,
         checked: &Checked,
         plan: Plan,
-    ) -> Result<bool> {
+    ) -> Result<()> {
         let id = checked.id;
         if let Some(outlet) = self.outlets.get_mut(&id) {
             outlet.batches = plan.outgoing.clone();
         }
         if checked.link.to.block != net.block {
-            return Ok(false);
+            return Ok(());
         }
         let inlet = self.inlet(net, registry, checked, plan)?;
         self.recorders.get_mut(&id).map_or(Ok(()), |recorder| recorder.follow(&inlet))?;
-        let is_same =
-            self.histories.get_mut(&id).map_or(Ok(true), |history| history.follow(net, &inlet))?;
+        self.histories.get_mut(&id).map_or(Ok(()), |history| history.follow(net, &inlet))?;
         self.inlets.insert(id, inlet);
-        Ok(!is_same)
+        Ok(())
     }
 
     fn inlet(

@@ -30,6 +30,13 @@ pub(super) struct History {
     is_iterated: bool,
     /// They are made when first needed.
     copies: Option<Copies>,
+    /// In an iteration, the boxes and copies of the last arrival, while the target has other patches.
+    /// A window that is repeated mostly regrids to those again, and then goes on with its exact guess.
+    shelved: Option<(Vec<(Region, Place)>, Option<Copies>)>,
+    /// Whether values have arrived for other items than those before.
+    pub is_reshaped: bool,
+    /// In an iteration, the sums of the squares of the last change, and of the new values.
+    pub squares: [f64; 2],
     /// Whether the target has had a value from the link, and whether `start` and `end` have one.
     has_fired: bool,
     has_start: bool,
@@ -62,6 +69,9 @@ impl History {
             is_asked_for,
             is_iterated,
             copies,
+            shelved: None,
+            is_reshaped: false,
+            squares: [0.0; 2],
             has_fired,
             has_start,
             has_end,
@@ -69,19 +79,23 @@ impl History {
         }
     }
 
-    /// Goes on with a link that has been planned again, and says whether it covers the same items.
-    /// If not, the values that the target holds take the place of the earlier ones.
-    pub fn follow(&mut self, net: &Net, inlet: &Inlet) -> Result<bool> {
+    /// Goes on with a link that has been planned again. If it covers other items, the values that the
+    /// target holds take the place of the earlier ones.
+    pub fn follow(&mut self, net: &Net, inlet: &Inlet) -> Result<()> {
         let (results, boxes) = inlet.results();
-        let is_same = boxes == self.boxes;
-        (self.results, self.boxes) = (results, boxes);
-        if !is_same {
-            (self.copies, self.has_start) = (None, false);
-            if self.has_end {
-                self.capture(net)?;
-            }
+        (self.field, self.results, self.sums) = (inlet.field.clone(), results, Vec::new());
+        if boxes == self.boxes {
+            return Ok(());
         }
-        Ok(is_same)
+        let old = (std::mem::replace(&mut self.boxes, boxes), self.copies.take());
+        self.has_start = false;
+        if let Some((_, copies)) = self.shelved.take_if(|(boxes, _)| *boxes == self.boxes) {
+            self.copies = copies;
+            return self.write(net, 1.0);
+        } else if self.is_iterated && self.has_end {
+            self.shelved.get_or_insert(old);
+        }
+        if self.has_end { self.capture(net) } else { Ok(()) }
     }
 
     fn data_type(&self) -> DataType {
@@ -160,10 +174,14 @@ impl History {
         let Some(Copies { end, before, .. }) = self.copies.as_mut().filter(|_| self.has_end) else {
             return Ok(());
         };
-        if self.is_iterated {
-            std::mem::swap(end, before);
+        if !self.is_iterated {
+            return self.capture(net);
         }
-        self.capture(net)
+        std::mem::swap(end, before);
+        self.is_reshaped |= self.shelved.take().is_some();
+        self.capture(net)?;
+        self.squares = self.measure();
+        Ok(())
     }
 
     /// Whether it lacks the start of the window only because that seemed to be taken in one step.
@@ -236,8 +254,7 @@ impl History {
         self.values()
     }
 
-    /// The sums of the squares of the last change, and of the new values.
-    pub fn squares(&mut self) -> [f64; 2] {
+    fn measure(&mut self) -> [f64; 2] {
         with_type!(self.data_type(), T => {
             let (before, end) = self.values::<T>();
             before.iter().zip(end).fold([0.0; 2], |[change, size], (old, new)| {

@@ -13,6 +13,7 @@ use super::outlet::array;
 use super::recording::Recorded;
 use super::staging::{Staged, Staging};
 use crate::error::Result;
+use crate::hierarchy::Remapper;
 use crate::mover::Port;
 use crate::net::Net;
 use crate::registry::CustomTransfer;
@@ -45,6 +46,8 @@ pub(super) struct Inlet {
     resampler: Option<Resampler>,
     /// For a map with weights, where pieces arrive before its rows take them on.
     halo: Option<Halo>,
+    /// The same for a link with a hierarchy.
+    remapper: Option<Remapper>,
 }
 
 /// The port that writes pieces straight into a field.
@@ -93,7 +96,13 @@ impl Inlet {
             None => field.place(array(&field, slot), first),
         };
         let halo = Halo::new(net, store, &intake, arriving, treatment.has_fraction, place)?;
+        let remapper = intake
+            .remap
+            .as_ref()
+            .map(|remap| Remapper::new(net, remap, arriving, place))
+            .transpose()?;
         Ok(Self {
+            remapper,
             resampler,
             halo,
             field,
@@ -108,7 +117,7 @@ impl Inlet {
 
     /// Whether the mover writes the field itself, and not a buffer.
     pub fn is_live(&self) -> bool {
-        self.arrivals.is_none() && self.halo.is_none()
+        self.arrivals.is_none() && self.halo.is_none() && self.remapper.is_none()
     }
 
     /// Where the `fraction` field arrives, if the link has one.
@@ -129,18 +138,23 @@ impl Inlet {
         )
     }
 
-    /// Takes what arrived in the halo through the rows, if there are any. The field is on loan to the mover.
+    /// Takes what arrived in the halo through the rows, or from level to level. The field is on loan to the mover.
     #[inline]
     pub fn apply_rows(&self, net: &Net) -> Result<()> {
         let target = self.arrivals.as_ref().unwrap_or(self.field.storage());
-        // SAFETY: the halo was made for this target, which is this inlet's or on loan.
-        self.halo.iter().try_for_each(|halo| unsafe { halo.apply(net, target) })
+        // SAFETY: each was made for this target, which is this inlet's or on loan.
+        unsafe {
+            self.remapper.iter().for_each(|remapper| remapper.apply(net, target));
+            self.halo.iter().try_for_each(|halo| halo.apply(net, target))
+        }
     }
 
     pub fn port(&self) -> Port<'_> {
         let batches = &self.intake.batches;
         if let Some(halo) = &self.halo {
             return halo.port(batches);
+        } else if let Some(remapper) = &self.remapper {
+            return remapper.port(batches);
         }
         let Some(arrivals) = &self.arrivals else { return target_port(&self.field, batches) };
         let has_landings = self.treatment.resampling.is_some();

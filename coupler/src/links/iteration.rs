@@ -27,8 +27,6 @@ pub(super) struct Iteration {
     /// This rank's share of the targets of the lagged links, and of what those brought in return.
     guess: Vec<f64>,
     answer: Vec<f64>,
-    /// Whether a `replan` has changed the items of one of those on this rank.
-    pub is_reshaped: bool,
     /// For each member the squares of its change and its size, and then the ranks that are reshaped.
     sums: Vec<f64>,
     scratch: Vec<f64>,
@@ -61,6 +59,11 @@ pub(super) fn group_of(net: &Net, registry: &Registry) -> Result<Option<usize>> 
 /// This rank's history of a link, if its values are accelerated.
 fn accelerated<'a>(member: &Member, ends: &'a mut Ends) -> Option<&'a mut History> {
     ends.histories.get_mut(&member.id).filter(|history| member.is_lagged && history.is_real())
+}
+
+/// The same field in another storage, if a regrid has moved it.
+fn regridded(registry: &Registry, field: &AnyField) -> Option<AnyField> {
+    Some(&registry.fields[&field.header().name]).filter(|now| !now.overlaps(field)).cloned()
 }
 
 impl Iteration {
@@ -99,7 +102,6 @@ impl Iteration {
             accelerator: Accelerator::new(case.iterations[group].acceleration, &lens),
             guess: Vec::new(),
             answer: Vec::new(),
-            is_reshaped: false,
             sums: vec![0.0; 2 * members.len() + 1],
             members,
             scratch: Vec::new(),
@@ -108,8 +110,20 @@ impl Iteration {
     }
 
     /// Remembers the state as a window opens, and gives the lagged links their first guess.
-    pub fn open(&mut self, net: &Net, ends: &mut Ends, window: f64) -> Result<()> {
-        for (field, snapshot) in &self.snapshots {
+    pub fn open(
+        &mut self,
+        net: &Net,
+        registry: &Registry,
+        ends: &mut Ends,
+        window: f64,
+    ) -> Result<()> {
+        registry.meshes.iter().for_each(|mesh| *mesh.kept.borrow_mut() = Some(mesh.levels()));
+        for (field, snapshot) in &mut self.snapshots {
+            if let Some(regridded) = regridded(registry, field) {
+                (*snapshot, *field) = (Snapshot::of(net, regridded.storage())?, regridded);
+            } else if field.storage().retired().is_some() {
+                continue;
+            }
             let _loan = field.lend_to_mover(Intent::Read)?;
             // SAFETY: the field is on loan.
             unsafe { snapshot.take(net) }?;
@@ -118,7 +132,8 @@ impl Iteration {
         self.gather(ends);
         self.accelerator.predict(&mut self.answer, window);
         std::mem::swap(&mut self.guess, &mut self.answer);
-        self.scatter(net, ends)
+        self.load_guess(ends);
+        self.write_guess(net, ends)
     }
 
     /// Reads the last guess, and what it led to.
@@ -133,8 +148,8 @@ impl Iteration {
         }
     }
 
-    /// Writes the guess to the targets of the lagged links.
-    fn scatter(&self, net: &Net, ends: &mut Ends) -> Result<()> {
+    /// Hands the guess to the histories of the lagged links.
+    pub fn load_guess(&self, ends: &mut Ends) {
         let mut rest = &self.guess[..];
         for member in self.members.iter().filter(|member| member.is_lagged) {
             if let Some((_, end)) = accelerated(member, ends).map(History::reals) {
@@ -142,6 +157,12 @@ impl Iteration {
                     rest.split_off(..end.len()).expect("it was gathered from them"),
                 );
             }
+        }
+    }
+
+    /// Writes it from there to their targets.
+    pub fn write_guess(&self, net: &Net, ends: &mut Ends) -> Result<()> {
+        for member in self.members.iter().filter(|member| member.is_lagged) {
             ends.histories.get_mut(&member.id).map_or(Ok(()), |history| history.write(net, 1.0))?;
         }
         Ok(())
@@ -162,9 +183,12 @@ impl Iteration {
         iteration: u32,
     ) -> Result<bool> {
         for (member, sums) in self.members.iter().zip(self.sums.as_chunks_mut().0) {
-            *sums = ends.histories.get_mut(&member.id).map_or([0.0; 2], History::squares);
+            *sums = ends.histories.get(&member.id).map_or([0.0; 2], |history| history.squares);
         }
-        self.sums[2 * self.members.len()] = std::mem::take(&mut self.is_reshaped).into();
+        let reshaped = self.members.iter().filter_map(|member| {
+            accelerated(member, ends).map(|history| std::mem::take(&mut history.is_reshaped))
+        });
+        self.sums[2 * self.members.len()] = reshaped.map(f64::from).sum();
         net.sum(self.team, &mut self.sums, &mut self.scratch)?;
         let group = &net.case.iterations[self.group];
         let excess = |n: usize| {
@@ -209,9 +233,21 @@ impl Iteration {
         accelerator.accept(guess, answer, add_up).map(|()| true)
     }
 
-    /// Puts the state back to where the window opened, and writes the next guess.
-    pub fn roll_back(&mut self, net: &Net, ends: &mut Ends, opening: &Clock) -> Result<()> {
-        for (field, snapshot) in &self.snapshots {
+    /// Puts the state back to where the window opened, and writes the guess that was loaded.
+    pub fn roll_back(
+        &mut self,
+        net: &Net,
+        registry: &Registry,
+        ends: &mut Ends,
+        opening: &Clock,
+    ) -> Result<()> {
+        for (field, snapshot) in &mut self.snapshots {
+            if let Some(regridded) = regridded(registry, field) {
+                snapshot.follow(regridded.storage());
+                *field = regridded;
+            } else if field.storage().retired().is_some() {
+                continue;
+            }
             let loan = field.lend_to_mover(Intent::Write)?;
             // SAFETY: the field is on loan.
             unsafe { snapshot.put_back(net, Action::COPY) }?;
@@ -219,7 +255,7 @@ impl Iteration {
             loan.end()?;
         }
         ends.outlets.values_mut().try_for_each(|outlet| outlet.rewind_mean(net))?;
-        self.scatter(net, ends)
+        self.write_guess(net, ends)
     }
 
     /// Records what the links brought in the iteration that was accepted.

@@ -13,6 +13,8 @@ pub(super) enum Lowering {
     Masked,
     /// Weighted rows, and the pieces that they read.
     Rows,
+    /// The cells of one or more levels, and a kernel that makes targets of them.
+    Levels,
 }
 
 /// `grids` says of each end whether it lies on points, and how many axes it has.

@@ -24,12 +24,14 @@ mod stage;
 mod staging;
 mod stand_in;
 mod sums;
+mod tiers;
 mod weight_file;
 mod weighted;
 mod wiring;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 pub(crate) use checked::link_error;
 pub(crate) use couriers::Courier;
@@ -46,6 +48,7 @@ use self::manual::Manual;
 use self::stage::{Due, Stage};
 use crate::clock::Clock;
 use crate::error::{Error, Result};
+use crate::hierarchy::Mesh;
 use crate::mover::Flow;
 use crate::net::{Doing, Net};
 use crate::registry::Registry;
@@ -90,6 +93,7 @@ pub(crate) struct Links {
     /// The links that this rank wants planned again, and what that needs of masked ones.
     asked: BTreeSet<usize>,
     unmasked: weighted::Unmasked,
+    composites: tiers::Composites,
     /// Room for asking the other ranks.
     scratch: Vec<f64>,
 }
@@ -196,8 +200,20 @@ impl Links {
 
     /// Goes back to where the window opened, with the next guess.
     pub fn repeat_window(&mut self, context: Context<'_>, opening: &Clock) -> Result<()> {
+        let Context { net, registry } = context;
+        self.iteration.as_ref().expect("it iterates").load_guess(&mut self.ends);
+        let has_changed = |mesh: &&Rc<Mesh>| {
+            mesh.kept.borrow().as_ref().is_some_and(|kept| !kept.is(&mesh.levels()))
+        };
+        let changed: Vec<_> =
+            registry.borrow().meshes.iter().filter(has_changed).cloned().collect();
+        for mesh in changed {
+            // The guess is for the levels at the window's end, and is carried back with its target.
+            self.iteration.as_ref().expect("it iterates").write_guess(net, &mut self.ends)?;
+            self.regrid(context, &mesh, || mesh.roll_back(net, registry))?;
+        }
         let iteration = self.iteration.as_mut().expect("it iterates");
-        iteration.roll_back(context.net, &mut self.ends, opening)?;
+        iteration.roll_back(net, &registry.borrow(), &mut self.ends, opening)?;
         context.registry.borrow().passengers.values().try_for_each(|its| its.put_back())?;
         self.mark_iterating(context.net);
         self.act(context, opening, (true, true))
@@ -205,7 +221,8 @@ impl Links {
 
     /// Fires what is due once a window is over.
     pub fn end_window(&mut self, context: Context<'_>, clock: &Clock) -> Result<()> {
-        self.act(context, clock, (false, false))
+        self.act(context, clock, (false, false))?;
+        self.settle_registers(context)
     }
 
     /// Waits for the fresh links of the window to come, which the solver may take in one step.
@@ -223,7 +240,7 @@ impl Links {
         self.act(context, clock, (false, true))?;
         let Some(iteration) = &mut self.iteration else { return Ok(()) };
         context.registry.borrow().passengers.values().try_for_each(|its| its.keep())?;
-        iteration.open(net, &mut self.ends, clock.window)?;
+        iteration.open(net, &context.registry.borrow(), &mut self.ends, clock.window)?;
         self.mark_iterating(net);
         self.act(context, clock, (true, true))
     }

@@ -104,6 +104,11 @@ impl Outlet {
         self.mean.is_none()
     }
 
+    /// Whether it holds part of a mean.
+    pub fn is_averaging(&self) -> bool {
+        self.mean.as_ref().is_some_and(|mean| mean.taken.share > 0.0)
+    }
+
     pub fn port(&self) -> Port<'_> {
         let Some(Mean { buffer, is_whole, .. }) = &self.mean else {
             return source_port(&self.field, &self.batches);

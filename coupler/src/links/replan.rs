@@ -1,8 +1,9 @@
 //! Planning links again while the job runs. Before each exchange of links that `replan` can name,
 //! their two blocks find out whether any of their ranks has asked for it.
 
+use super::lowering::Lowering;
 use super::stage::Due;
-use super::{Context, Links, coverage, weighted};
+use super::{Context, Links, coverage, tiers, weighted};
 use crate::error::{Error, Result, suggest};
 use crate::net::{Net, Scope};
 
@@ -64,14 +65,14 @@ impl Links {
             .filter(|(_, askers)| *askers > 0)
             .map(|(link, _)| link)
             .collect();
-        let mut plans = weighted::plan(net, registry, &links, &self.unmasked, false)?;
+        let (tiered, sparse): (Vec<_>, Vec<_>) =
+            links.iter().partition(|checked| checked.lowering == Lowering::Levels);
+        let mut plans = weighted::plan(net, registry, &sparse, &self.unmasked, false)?;
+        plans.extend(tiers::plan(net, registry, &tiered, &mut self.composites)?);
         net.agree(team, coverage::check(net, links.iter().copied(), &plans))?;
         let reopened = links.iter().try_for_each(|checked| {
             let plan = plans.remove(&checked.id).expect("it was planned");
-            let is_reshaped =
-                self.ends.reopen(net, registry, checked, plan)? && checked.link.tolerance.is_some();
-            self.iteration.iter_mut().for_each(|iteration| iteration.is_reshaped |= is_reshaped);
-            Ok(())
+            self.ends.reopen(net, registry, checked, plan)
         });
         net.agree(
             team,

@@ -16,6 +16,19 @@ pub(super) struct Snapshot {
     back: Program,
 }
 
+/// The ways to the copy and back.
+fn programs(original: &Storage, copy: &Storage) -> [Program; 2] {
+    assert_eq!(original.arrays(), copy.arrays());
+    [(original, copy), (copy, original)].map(|(from, to)| {
+        let moves = (0..copy.arrays()).map(|n| {
+            let items = copy.region(n);
+            assert_eq!(items, original.region(n));
+            Move::new(&items, copy.extras(), from.place(n, items.lo), to.place(n, items.lo), false)
+        });
+        Program::new((copy.data_type(), copy.data_type()), moves)
+    })
+}
+
 impl Snapshot {
     /// Room for a copy, which has yet to be taken.
     pub fn of(net: &Net, original: &Arc<Storage>) -> Result<Self> {
@@ -23,14 +36,14 @@ impl Snapshot {
         let regions = || (0..original.arrays()).map(|array| original.region(array));
         let copy =
             Storage::allocate(net.home.store(original.side())?, data_type, regions(), extras, 1)?;
-        let program = |from: &Storage, to: &Storage| {
-            let moves = regions().enumerate().map(|(n, items)| {
-                Move::new(&items, extras, from.place(n, items.lo), to.place(n, items.lo), false)
-            });
-            Program::new((data_type, data_type), moves)
-        };
-        let (out, back) = (program(original, &copy), program(&copy, original));
+        let [out, back] = programs(original, &copy);
         Ok(Self { original: original.clone(), copy, out, back })
+    }
+
+    /// Goes on with another storage of the same arrays in place of the original.
+    pub fn follow(&mut self, original: &Arc<Storage>) {
+        [self.out, self.back] = programs(original, &self.copy);
+        self.original = original.clone();
     }
 
     /// # Safety

@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use seamline_blocks::Header;
+use seamline_blocks::{Header, MAX_GHOSTS};
 use seamline_case::{self as case, LinkId};
+use seamline_mappings::levels::Composite;
 use seamline_mappings::{
     Directory, End, Inflow, Link, Mail, Map, Plan, PlanError, Planner, Step, check_map,
 };
@@ -17,7 +18,7 @@ use super::iteration::{self, Iteration};
 use super::lowering::Lowering;
 use super::relays::initial_order;
 use super::stand_in::StandIn;
-use super::{Ends, Links, couriers, coverage, weighted};
+use super::{Ends, Links, couriers, coverage, tiers, weighted};
 use crate::error::{Error, Result};
 use crate::ghosts::Surroundings;
 use crate::net::{Net, Scope};
@@ -70,6 +71,16 @@ impl Links {
             sparse.iter().map(|checked| checked.id).chain(for_couriers.iter().map(|its| its.0));
         let pairs =
             paired.map(|id| vec![net.case.links[id].from.block, net.case.links[id].to.block]);
+        let is_tiered = |checked: &&Checked| {
+            checked.lowering == Lowering::Levels
+                || registry.stacks.contains_key(&checked.link.to.field)
+        };
+        let mut targets =
+            checked.iter().filter(|checked| checked.link.to.block == net.block).filter(is_tiered);
+        net.agree(
+            Scope::Job,
+            targets.try_for_each(|checked| tiers::check_target(net, &registry, checked)),
+        )?;
         net.form_teams(pairs.chain(groups));
         let couriers = couriers::open(net, &registry, &for_couriers)?;
 
@@ -81,7 +92,11 @@ impl Links {
         let masked = plain.iter().filter(|checked| checked.lowering == Lowering::Masked);
         let whole = |id| plans.get(&id).map(|plan: &Plan| plan.intake.clone()).unwrap_or_default();
         let unmasked = masked.map(|checked| (checked.id, whole(checked.id))).collect();
+        let (tiered, sparse): (Vec<_>, Vec<_>) =
+            sparse.into_iter().partition(|checked| checked.lowering == Lowering::Levels);
+        let mut composites = net.agree(Scope::Job, wiring.composites(&geography))?;
         plans.extend(weighted::plan(net, &registry, &sparse, &unmasked, true)?);
+        plans.extend(tiers::plan(net, &registry, &tiered, &mut composites)?);
         net.agree(Scope::Job, coverage::check(net, planned(), &plans))?;
 
         let mut ends = Ends { stand_ins, ..Ends::default() };
@@ -90,7 +105,7 @@ impl Links {
         });
         net.agree(Scope::Job, opened.and_then(|()| coverage::check_apart(net, &checked, &ends)))?;
         let surroundings = wiring.surroundings(&geography, &ends);
-        let mut links = Self { ends, couriers, checked, unmasked, ..Self::default() };
+        let mut links = Self { ends, couriers, checked, unmasked, composites, ..Self::default() };
         let groups = links.schedule(net, &initial_order(net, &registry)?, group);
         links.assemble(net, &groups)?;
         let iteration = group.map(|group| Iteration::new(net, &registry, group, &links));
@@ -107,8 +122,9 @@ impl<'a> Wiring<'a> {
         for &checked in links.iter().filter(|checked| checked.link.to.block == net.block) {
             let storage = Arc::as_ptr(registry.fields[&checked.link.to.field].storage());
             // Masks may keep links apart that would otherwise write the same items.
-            let is_apart =
-                checked.lowering == Lowering::Masked && checked.link.map != case::Map::Abutting;
+            let is_apart = checked.lowering == Lowering::Levels
+                || (checked.lowering == Lowering::Masked
+                    && checked.link.map != case::Map::Abutting);
             let number =
                 *numbers.entry((storage, is_apart.then_some(checked.id))).or_insert(inflows.len());
             inflows.resize(inflows.len().max(number + 1), Vec::new());
@@ -166,7 +182,11 @@ impl<'a> Wiring<'a> {
             end(&link.to, &checked.to),
             case.link_name(LinkId(*id)),
         );
-        let described = Link { id: *id, name, from, to, map, writes: *writes, components };
+        let mut described = Link { id: *id, name, from, to, map, writes: *writes, components };
+        if checked.seams.is_some() {
+            // A register has no ghosts, and takes the map of a field that has any.
+            described.to.header.ghosts[..described.to.floor_plan.dim()].fill(MAX_GHOSTS);
+        }
         check_map(&described).map_err(|cause| self.refuse(*id, cause))?;
         if checked.resampling().is_some() && checked.custom().is_some() {
             let help = "give both regions the same extents, or resample into a field of its own";
@@ -174,6 +194,20 @@ impl<'a> Wiring<'a> {
                 .refuse(*id, PlanError::new("a custom transfer takes no map with a ratio", help)));
         }
         Ok(described)
+    }
+
+    /// The links into this block that have a hierarchy at an end.
+    fn composites(&self, geography: &Geography) -> Result<tiers::Composites> {
+        let composite = |inflow: &Vec<&Checked>| {
+            let link = self.describe(inflow[0], inflow, geography)?;
+            let levels = [&link.from, &link.to].map(|end| end.floor_plan.clone());
+            Ok((link.id, Composite { link, levels, seams: inflow[0].seams }))
+        };
+        self.inflows
+            .iter()
+            .filter(|inflow| inflow[0].lowering == Lowering::Levels)
+            .map(composite)
+            .collect()
     }
 
     fn plan(&self, geography: &Geography) -> Result<Plans> {
@@ -188,7 +222,8 @@ impl<'a> Wiring<'a> {
             ),
             _ => None,
         });
-        let inflows: Result<_> = self.inflows.iter().map(inflow).collect();
+        let plain = self.inflows.iter().filter(|inflow| inflow[0].lowering != Lowering::Levels);
+        let inflows: Result<_> = plain.map(inflow).collect();
         let planner = inflows.and_then(|inflows| {
             Ok(Planner::new(self.net.rank, inflows, custom.collect::<Result<_>>()?))
         });
@@ -212,9 +247,11 @@ impl<'a> Wiring<'a> {
     }
 
     fn surroundings(&self, geography: &Geography, ends: &Ends) -> Surroundings {
-        let claims =
-            ends.inlets.values().map(|inlet| (inlet.field.clone(), inlet.intake.clone())).collect();
-        let linked = self.inflows.iter().filter_map(|inflow| {
+        let is_plain = |field: &str| !self.registry.stacks.contains_key(field);
+        let inlets = ends.inlets.values().filter(|inlet| is_plain(&inlet.field.header().name));
+        let claims = inlets.map(|inlet| (inlet.field.clone(), inlet.intake.clone())).collect();
+        let inflows = self.inflows.iter().filter(|inflow| is_plain(&inflow[0].link.to.field));
+        let linked = inflows.filter_map(|inflow| {
             let atlas = geography.atlases.get(&atlas_grids(inflow))?;
             Some((ends.inlets[&inflow[0].id].field.storage().clone(), atlas.clone()))
         });

@@ -87,7 +87,7 @@ pub(super) async fn lower(
     let outgoing: Batches = post.trade(runs).await.into_iter().map(pieces).collect();
     let batches = post.trade(outgoing.clone()).await;
     let weighted = Some(Arc::new(Weighted { rows: sheet.rows, boxes, cover, halo, integral }));
-    let intake = Intake { batches, landings: Vec::new(), coverage, weighted };
+    let intake = Intake { batches, coverage, weighted, ..Intake::default() };
     Ok(Plan { intake: Arc::new(intake), outgoing })
 }
 

@@ -1,0 +1,67 @@
+//! The kernel that averages a fine patch down. It takes the fine items in order of index.
+#![allow(unsafe_code)]
+
+use std::array::from_fn;
+
+use seamline_blocks::{Element, Index, Stagger, View, ViewMut};
+
+/// Gives each item of `coarse` the mean of the finer ones in it, or the sum of an amount. Along a
+/// nodal axis that is the one node at the same place.
+pub fn restrict<T: Element>(
+    fine: &View<'_, T>,
+    coarse: &mut ViewMut<'_, T>,
+    (ratio, stagger): (Index, Stagger),
+    is_amount: bool,
+) {
+    let widths: [usize; 3] = from_fn(|n| if stagger.is_nodal(n) { 1 } else { ratio[n] as usize });
+    let items = coarse.region();
+    let first = |at: Index| from_fn::<_, 3, _>(|axis| at[axis] * ratio[axis]);
+    let last = from_fn(|axis| first(items.hi)[axis] + widths[axis] as i32 - 1);
+    assert!(fine.region().contains(first(items.lo)) && fine.region().contains(last));
+    let (len, [along_i, along_j, along_k, ..]) = (items.extents()[0], fine.strides());
+    let count = widths.iter().product::<usize>() as f64;
+    let scale = if is_amount { 1.0 } else { 1.0 / count };
+    let mean = |sum: f64| T::from_f64(if T::TYPE.is_float() { sum * scale } else { sum / count });
+    for component in coarse.components() {
+        for at in items.rows() {
+            let start = fine.as_ptr().wrapping_offset(fine.offset_of((first(at), component)));
+            let row = coarse.row_mut((at, component), len);
+            // SAFETY: every offset below is that of an item between the two corners that were checked.
+            let value = |offset: isize| unsafe { *start.offset(offset) };
+            let pair = |i: usize, row: isize| {
+                value(row + 2 * i as isize).to_f64() + value(row + 2 * i as isize + 1).to_f64()
+            };
+            match (widths, along_i) {
+                ([1, 1, 1], _) => row
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(it, i)| *it = value(i * ratio[0] as isize * along_i)),
+                ([2, 2, 1], 1) => {
+                    row.iter_mut()
+                        .enumerate()
+                        .for_each(|(i, it)| *it = mean(pair(i, 0) + pair(i, along_j)));
+                }
+                ([2, 2, 2], 1) => row.iter_mut().enumerate().for_each(|(i, it)| {
+                    *it = mean(
+                        pair(i, 0)
+                            + pair(i, along_j)
+                            + pair(i, along_k)
+                            + pair(i, along_k + along_j),
+                    );
+                }),
+                _ => row.iter_mut().zip(0..).for_each(|(it, i)| {
+                    let mut sum = 0.0;
+                    for k in 0..widths[2] as isize {
+                        for j in 0..widths[1] as isize {
+                            let line = i * ratio[0] as isize * along_i + j * along_j + k * along_k;
+                            sum += (0..widths[0] as isize)
+                                .map(|n| value(line + n * along_i).to_f64())
+                                .sum::<f64>();
+                        }
+                    }
+                    *it = mean(sum);
+                }),
+            }
+        }
+    }
+}
