@@ -264,7 +264,7 @@ fn a_solver_hands_over_its_own_levels() {
             |finer: &[_]| mesh.set_levels(with(finer), vec![(&own, arrays(&with(finer)))]);
 
         let middle = (1, 0, Region::new([4, 4], [11, 11]));
-        hand_over(&[middle, (2, 0, Region::new([16, 24], [31, 31]))])?;
+        hand_over(&[middle, (2, 0, Region::new([20, 24], [35, 31]))])?;
         assert_eq!(
             own.sum()?,
             16.0 + 2.0,
@@ -274,7 +274,7 @@ fn a_solver_hands_over_its_own_levels() {
             assert_near(value, plane([x, y, at[2]]), 1e-14)
         })?;
         print_bits(block, &kept)?;
-        own.rebind(arrays(&with(&[middle, (0, 0, Region::new([16, 24], [31, 31]))])))?;
+        own.rebind(arrays(&with(&[middle, (0, 0, Region::new([20, 24], [35, 31]))])))?;
         assert_eq!(own.sum()?, 16.0 - 2.0);
 
         let stale = kept.level(2)?;

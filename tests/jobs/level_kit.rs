@@ -86,7 +86,7 @@ pub fn regrid_at_random(block: &Block, mesh: &Hierarchy, rng: &mut Rng) -> Resul
             .iter()
             .any(|(middle, r)| (0..dim).map(|n| (at[n] - middle[n]).powi(2)).sum::<f64>() < r * r)
     };
-    let tags = block.field("tags", mesh).allocate::<f64>()?;
+    let tags = block.field(&format!("tags {}", rng.get_seed()), mesh).allocate::<f64>()?;
     paint(mesh, &tags, usize::MAX, |at| is_inside(at).into())?;
     let mut tagged = Vec::new();
     each(mesh, &tags, false, |level, at, tag| tagged.extend((tag > 0.0).then_some((level, at))))?;

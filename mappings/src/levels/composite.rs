@@ -70,8 +70,7 @@ impl Composite {
             composite: self,
             from: End { floor_plan: self.levels[0].clone(), ..self.link.from.clone() },
             pieces: Pieces::default(),
-            // Two registers agree on every overlap only if neither sees a slope in the other.
-            remap: Remap::new(self.link.to.header.amount.is_extensive(), self.seams.is_some()),
+            remap: Remap::new(self.link.to.header.amount.is_extensive()),
             coverage: Coverage::default(),
         };
         let mut link = self.link.clone();
@@ -261,8 +260,15 @@ impl Draft<'_> {
                 (Some(Seams::Shared), Ordering::Equal) => 0.5,
                 _ => 1.0,
             };
+        // Targets of several sizes may share a cell, and must all see the same slopes in it. Two
+        // registers agree on every overlap only if neither sees any in the other.
+        let is_sloped = self.composite.seams.is_none() && scales.iter().any(Scale::cuts_cells);
+        let widest =
+            from_fn(
+                |n| if is_sloped && transform.turn.axis(n) < self.from.dim() { 0.5 } else { 0.0 },
+            );
         for cells in present {
-            let (patch, items) = self.remap.add_term(&scales, cells, weight);
+            let (patch, items) = self.remap.add_term(&scales, cells, weight, widest);
             self.pieces.fetch(&self.from, Glue { items, zone, transform }, Slot { patch, part: 0 });
         }
         has_any

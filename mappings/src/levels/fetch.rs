@@ -154,16 +154,19 @@ pub fn ghosts_from_below(fine: &End, atlas: &Atlas, rank: Rank) -> Boxes {
 /// are missing there. The targets of those are left out.
 pub fn interpolated(coarse: &End, fine: &End, boxes: &Boxes) -> (Intake, Boxes) {
     let (mut pieces, mut lacking) = (Pieces::default(), Boxes::new());
-    let mut remap = Remap::new(fine.header.amount.is_extensive(), false);
+    let mut remap = Remap::new(fine.header.amount.is_extensive());
     for &(slot, zone, items) in boxes {
         let (ratio, stagger) =
             (coarse.zone(zone).ratio_to(fine.zone(zone)), fine.stagger(slot.part.into()));
         let scales = from_fn(|axis| Scale::finer_by(ratio[axis], stagger.is_nodal(axis)));
+        let widest =
+            from_fn(|n| if stagger.is_nodal(n) { 0.0 } else { 0.5 - 0.5 / f64::from(ratio[n]) });
         let sources = scale::sources(&scales, &items);
         let missing = Pieces::default().fetch_with_ghosts(coarse, zone, sources, slot);
         for items in items.without(missing.iter().map(|items| scale::targets(&scales, items))) {
             remap.add_target(slot, items);
-            let (patch, buffer) = remap.add_term(&scales, scale::sources(&scales, &items), 1.0);
+            let (patch, buffer) =
+                remap.add_term(&scales, scale::sources(&scales, &items), 1.0, widest);
             pieces.fetch_with_ghosts(coarse, zone, buffer, Slot { patch, ..slot });
         }
         lacking.extend(missing.into_iter().map(|items| (slot, zone, items)));

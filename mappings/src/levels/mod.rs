@@ -7,6 +7,7 @@ mod interfaces;
 mod remap;
 mod restrict;
 mod scale;
+mod term;
 
 pub use composite::{Composite, Seams, rim_zone};
 pub use fetch::{Boxes, carried, ghosts_from_below, interpolated};
