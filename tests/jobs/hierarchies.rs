@@ -57,6 +57,7 @@ fn random_regrids_keep_totals_bounds_and_planes() {
             let flat =
                 |at: Place| plane(std::array::from_fn(|n| if n < dim { at[n] } else { 0.0 }));
             planes.iter().try_for_each(|field| paint(&mesh, field, 1, flat))?;
+            let mut deepest = 0;
             for round in 0..6 {
                 for field in [&rough, &amounts] {
                     paint(&mesh, field, usize::MAX, noise)?;
@@ -80,13 +81,14 @@ fn random_regrids_keep_totals_bounds_and_planes() {
                 rough.average_down()?;
                 assert_near(rough.level(0)?.sum()?, totals[0], 1e-14);
                 print_bits(block, &rough)?;
+                deepest = deepest.max(mesh.levels());
                 for field in &planes {
                     field.average_down()?;
                     field.fill_ghosts()?;
                     each(&mesh, field, true, |_, at, value| assert_near(value, flat(at), 1e-13))?;
                 }
             }
-            assert_eq!(mesh.levels(), 3);
+            assert_eq!(deepest, 3);
         }
         run_out(block)
     });

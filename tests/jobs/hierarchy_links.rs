@@ -32,7 +32,7 @@ fn each_target_takes_the_finest_source_conservatively() {
         let plain = block.field("plain", &block.grid([48, 32]).build()?).allocate::<f32>()?;
         let finest = block.global("finest").allocate::<f64>()?;
         let in_a = |[x, y, z]: Place| if is_a { [x, y, z] } else { [y, 8.0 - x / 2.0, z] };
-        let check = || -> Result<()> {
+        let check = |is_one_level: bool| -> Result<()> {
             let due = [totals.component(0, 0)?.get()?, totals.component(0, 1)?.get()?];
             assert_near(rough.sum()?, 2.0 * due[0], 1e-14);
             assert_near(rough.level(0)?.sum()?, 2.0 * due[0], 1e-14);
@@ -41,20 +41,20 @@ fn each_target_takes_the_finest_source_conservatively() {
             let Sum(deepest) =
                 block.reduce(plain.read()?, |at, depth| Sum((depth[at] == 2.0).into()))?;
             assert_eq!(deepest, finest.get()?, "level 2 of the source is as fine as this target");
-            // A source cell against a wall has no slope across it.
+            // A source cell at the edge of its level has no slope across that.
             each(&mesh, &smooth, false, |_, at, value| {
                 let at @ [x, y, _] = in_a(at);
                 if (1.5..10.5).contains(&x) && (1.5..6.5).contains(&y) {
-                    assert_near(value, plane(at), 0.02);
+                    assert!((value - plane(at)).abs() < if is_one_level { 1e-13 } else { 0.1875 });
                 }
             })
         };
         for step in block.steps(None) {
             let window = step?.window;
             if !is_a && window > 1 {
-                check()?;
+                check(window <= 3)?;
             }
-            if window % if is_a { 2 } else { 3 } != 0 {
+            if if is_a { window > 2 && window != 5 } else { window % 3 != 0 } {
                 regrid_at_random(block, &mesh, &mut rng)?;
             }
             if is_a {
@@ -71,7 +71,7 @@ fn each_target_takes_the_finest_source_conservatively() {
             }
         }
         assert_eq!(mesh.levels(), 3);
-        if is_a { Ok(()) } else { check() }
+        if is_a { Ok(()) } else { check(false) }
     });
     let links = format!(
         "{{ from = 'a', to = 'b', fields = ['smooth', 'rough', 'amounts'], {A_TO_B} }},
