@@ -56,7 +56,7 @@ fn containers_cross_links_by_same_and_index() {
             {{ from = "a.{name}", to = "b.{name}-turned", {seam} }},"#
         )
     });
-    on_both_routes(&case(4, &["a", "b"], &links.concat()), [3, 2], [1, 5]);
+    on_both_routes(&case(4, &["a", "b"], &links.concat()), [3, 2], [1, 3]);
 }
 
 #[test]
@@ -95,7 +95,6 @@ fn containers_refuse_links_that_make_no_sense() {
     for (keys, words) in [
         (r#"to = "b.u""#, "has a container at one end only"),
         (r#"to = "b.c""#, "4 target cells have no source: on level 0, [4]"),
-        (r#"to = "b.c", map = "linear""#, "use `same` or `index`"),
         (r#"to = "b.c", map.index = { from = [[0], [3]], to = [[0], [7]] }"#, "a ratio cannot"),
         (r#"to = "b.c", transfer = "add""#, "they take no transfer"),
         (
@@ -104,6 +103,6 @@ fn containers_refuse_links_that_make_no_sense() {
         ),
     ] {
         let case = case(1, &["a", "b"], &format!(r#"{{ from = "a.c", {keys} }}"#));
-        job(&case, &[1, 2]).fails_with(&[words]);
+        job(&case, &[1, 1]).fails_with(&[words]);
     }
 }

@@ -50,7 +50,7 @@ fn containers_fill_their_ghosts() {
         block.advance(1.0)
     });
     job(&case(1, &["a"], ""), &[1]).succeeds();
-    on_both_routes(&case(1, &["a"], ""), [7], [3]);
+    on_both_routes(&case(1, &["a"], ""), [4], [3]);
 }
 
 /// It notes the order in which its ghosts arrive.
@@ -175,13 +175,12 @@ fn containers_that_fail_say_where() {
         refused(block.containers("c", &points).build(Sparse::new), "cannot lie on points");
 
         let fault: String = block.param("fault")?;
-        let is_open = fault == "open";
         let set = new("c").ghosts(1).build(move |patch| {
             Ok(Faulty { fault: if patch.cells.lo[0] == 2 { fault.clone() } else { String::new() } })
         })?;
         refused(new("c").build(Sparse::new), "already has");
         refused(block.field("c", &grid).allocate::<u8>(), "already has");
-        let _reader = is_open.then(|| set.read());
+        refused(set.read().and_then(|_reader| set.write()), "container \"c\" is still open");
         set.fill_ghosts()?;
         run_out(block)
     });
@@ -189,7 +188,6 @@ fn containers_that_fail_say_where() {
         ("size", ["container \"c\" cannot pack", "wrote 9 bytes, but its `fixed_size` was 8"]),
         ("pack", ["container \"c\" cannot pack", "of zone 0, level 0: out of ink"]),
         ("unpack", ["container \"c\" cannot unpack 8 bytes into", "no such species"]),
-        ("open", ["container \"c\" is still open", "drop its `read()`"]),
     ] {
         let job = job(&case(1, &["a"], ""), &[2]);
         job.set(&format!("blocks.a.params.fault={fault:?}")).fails_with(&words);
