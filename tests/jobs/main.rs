@@ -5,6 +5,7 @@ mod amounts;
 mod chance;
 mod connections;
 mod container_kit;
+mod container_levels;
 mod container_links;
 mod containers;
 mod corners;

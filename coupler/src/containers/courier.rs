@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use seamline_blocks::{DataType, FloorPlan, Header, Levels, Rank};
+use seamline_blocks::{DataType, FloorPlan, Header, Rank};
 use seamline_case::{self as case, Link, LinkId, Outside, Time, Timing, Transfer};
 use seamline_mappings::{Inflow, Map, PlanError, Planner, check_map};
 
@@ -29,8 +29,8 @@ struct ContainerCourier {
     ends: Ends,
     /// Whether either end lies on a hierarchy, so that the blocks must ask each other for news.
     may_regrid: bool,
-    /// The levels of this block's ends that the shipment is for.
-    planned: Vec<Levels>,
+    /// The regrids that this block's ends had been through when the shipment was planned.
+    regrids: u64,
     shipment: Shipment,
 }
 
@@ -48,10 +48,9 @@ pub(crate) fn open_link(
     let found = check_keys(net, link).and_then(|()| Ok((find(&link.from)?, find(&link.to)?)));
     let (source, target) = net.agree(team, found)?;
     let ends = Ends { id, team, source, target };
-    let is_plain = |set: &Rc<Set>| registry.levels(set.grid()).grids()[0].is(set.grid());
-    let may_regrid = ends.any(net, !ends.sets().all(is_plain))?;
-    let (planned, shipment) = ends.plan(net)?;
-    Ok(Box::new(ContainerCourier { ends, may_regrid, planned, shipment }))
+    let may_regrid = ends.any(net, ends.sets().any(|set| registry.mesh(set.grid()).is_some()))?;
+    let (regrids, shipment) = (ends.regrids(), ends.plan(net)?);
+    Ok(Box::new(ContainerCourier { ends, may_regrid, regrids, shipment }))
 }
 
 fn set_at(net: &Net, registry: &Registry, link: &Link, end: &case::End) -> Result<Rc<Set>> {
@@ -101,6 +100,10 @@ impl Ends {
         self.source.iter().chain(&self.target)
     }
 
+    fn regrids(&self) -> u64 {
+        self.sets().map(|set| set.regrids.get()).sum()
+    }
+
     /// Whether something holds on any rank of the two blocks.
     fn any(&self, net: &Net, holds: bool) -> Result<bool> {
         let mut count = [holds.into()];
@@ -113,7 +116,7 @@ impl Ends {
     }
 
     /// Plans the link for the levels as they stand. Collective over the two blocks.
-    fn plan(&self, net: &Net) -> Result<(Vec<Levels>, Shipment)> {
+    fn plan(&self, net: &Net) -> Result<Shipment> {
         let link = &net.case.links[self.id.0];
         let source = self.source.as_deref().map(Set::read).transpose()?;
         let letter = source.iter().filter(|_| net.home.rank.0 == 0).map(|stock| {
@@ -128,10 +131,7 @@ impl Ends {
         let plans = plan(net, self.team, planner, |cause| self.refuse(net, cause))?;
         let claimed = self.target.iter().try_for_each(|target| self.claim(net, target, &plans));
         net.agree(self.team, claimed)?;
-        let shipment = Shipment::new(self.team, &plans, source.as_deref());
-        let levels =
-            self.sets().map(|set| Ok(set.read()?.levels.clone())).collect::<Result<_>>()?;
-        Ok((levels, shipment.for_replay(net, Some(self.id))?))
+        Shipment::new(self.team, &plans, source.as_deref()).for_replay(net, Some(self.id))
     }
 
     /// What the target's levels want of a source with these floor plans.
@@ -199,15 +199,9 @@ impl Ends {
 
 impl Courier for ContainerCourier {
     fn fire(&mut self, net: &Net, _: &Registry, _: f64) -> Result<()> {
-        let Self { ends, planned, shipment, .. } = self;
-        if self.may_regrid {
-            let mut has_regridded = false;
-            for (set, levels) in ends.sets().zip(&*planned) {
-                has_regridded |= !set.read()?.levels.is(levels);
-            }
-            if ends.any(net, has_regridded)? {
-                (*planned, *shipment) = ends.plan(net)?;
-            }
+        let Self { ends, may_regrid, regrids, shipment } = self;
+        if *may_regrid && ends.any(net, ends.regrids() != *regrids)? {
+            (*regrids, *shipment) = (ends.regrids(), ends.plan(net)?);
         }
         shipment.send(net, ends.source.as_deref().map(Set::read).transpose()?.as_deref())?;
         ends.target.iter().try_for_each(|target| shipment.deliver(&mut *target.write()?))

@@ -1,7 +1,7 @@
 //! The containers of one name, as the block knows them: how they fill their ghosts, follow a
 //! regrid and roll back.
 
-use std::cell::{Ref, RefCell, RefMut};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -23,6 +23,8 @@ use crate::session::Session;
 
 pub(super) struct Set {
     pub header: Header,
+    /// How often its levels have changed.
+    pub regrids: Cell<u64>,
     grid: Grid,
     factory: RefCell<Box<Factory>>,
     stock: RefCell<Stock>,
@@ -51,8 +53,8 @@ impl Set {
         mut factory: Box<Factory>,
     ) -> Result<Self> {
         let stock = Stock::make(header.clone(), levels, 0, &mut factory)?.into();
-        let (plans, kept) = Default::default();
-        Ok(Self { header, grid, factory: factory.into(), stock, plans, kept })
+        let (regrids, plans, kept) = Default::default();
+        Ok(Self { header, regrids, grid, factory: factory.into(), stock, plans, kept })
     }
 
     pub fn read(&self) -> Result<Ref<'_, Stock>> {
@@ -119,7 +121,10 @@ impl Set {
                 declaration.add("its layout", format!("{}, level {level}", self.declaration()));
                 declaration.check(net)?;
                 let grid = stock.grid(level);
-                let map = Map::Ghosts(session.surroundings.borrow_mut().plain_atlas(net, grid)?);
+                let map = Map::Ghosts(match session.registry.borrow().mesh(&self.grid) {
+                    Some(mesh) => mesh.atlases[level].clone(),
+                    None => session.surroundings.borrow_mut().plain_atlas(net, grid)?,
+                });
                 let reserved = claims.values().flat_map(|intake| cells_of(intake)).collect();
                 let ends = [grid; 2].map(|grid| self.end(net, grid));
                 let plans = plan_within(net, vec![inflow(level, ends, map, Some(reserved))])?;
@@ -170,6 +175,7 @@ impl Passenger for Set {
         shipment.deliver(&mut new)?;
         new.held[..same].swap_with_slice(&mut old.held[..same]);
         *old = new;
+        self.regrids.set(self.regrids.get() + 1);
         self.plans.borrow_mut().retain(|&level, _| level < same);
         Ok(())
     }

@@ -22,7 +22,7 @@ pub(crate) struct Mesh {
     /// The zones of every level that it may have, one level after another.
     zones: Vec<Zone>,
     /// The seams among them, by level.
-    pub(super) atlases: Vec<Arc<Atlas>>,
+    pub atlases: Vec<Arc<Atlas>>,
     pub(super) clustering: Clustering,
     /// Its levels, and all their patches as one grid.
     now: RefCell<(Levels, Grid)>,

@@ -7,8 +7,8 @@ use seamline_case::LinkId;
 
 use super::stage::Due;
 use super::{Context, Links};
-use crate::error::{Error, Result};
-use crate::net::{Net, Scope};
+use crate::error::Result;
+use crate::net::Net;
 use crate::passenger::Kind;
 use crate::registry::Registry;
 
