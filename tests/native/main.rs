@@ -1,6 +1,7 @@
 //! The C, C++ and Fortran interfaces, through real jobs. The programs in `programs/` are compiled
 //! against an installation of this build in a scratch folder, as a user's would be.
 
+mod adaptive;
 mod amrex;
 mod catalysis;
 mod containers;

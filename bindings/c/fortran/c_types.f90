@@ -109,6 +109,8 @@ module seamline_c_types
     integer(c_int) :: dim = 0, nproma = 0
     integer(c_int64_t) :: zone_count = 0, patch_count = 0, point_count = 0
     type(c_ptr) :: ids = c_null_ptr, coords = c_null_ptr
+    integer(c_int64_t) :: patches_on_all_levels = 0
+    integer(c_int) :: refinement(3) = 1
   end type
 
   type, bind(c) :: c_header

@@ -110,7 +110,7 @@ typedef seamline_status (*seamline_transfer_function)(void *context,
                                                       const struct seamline_view *values,
                                                       const struct seamline_view *target);
 
-// A grid, or a set of points.
+// A grid, a hierarchy, or a set of points.
 typedef struct seamline_grid {
     uint64_t id;
 } seamline_grid;
@@ -317,6 +317,10 @@ typedef struct seamline_grid_info {
     // The id of each point, and its x, y and z; NULL where there are none.
     const int64_t *ids;
     const double *coords;
+    // As `patch_count`, but for a hierarchy, which has none of its own, those of all its levels.
+    int64_t patches_on_all_levels;
+    // For a level of a hierarchy, its cells along each axis of a cell of level 0; else ones.
+    int refinement[3];
 } seamline_grid_info;
 
 // The description of a field. Members mean what those of `seamline_field_options` do.
@@ -351,6 +355,40 @@ typedef struct seamline_header {
     int no_rollback;
 } seamline_header;
 
+// How to read the ratios of a hierarchy, and how its tags become patches.
+typedef struct seamline_hierarchy_options {
+    // A flag: each level has a ratio for each axis of the grid, and not one for all.
+    int per_axis;
+    // The most cells along a side of a patch that a regrid makes: 32, or 1024 on one axis.
+    int max_patch;
+    // The cells round each tag that are refined too: 1, or none with the flag `no_buffer`.
+    int buffer;
+    int no_buffer;
+    // Cells are refined in blocks of this many along each axis: 4.
+    int blocking;
+    // The least share of a box's blocks that have a tag: 0.7.
+    double efficiency;
+} seamline_hierarchy_options;
+
+// A box of cells of one level, in that level's indices.
+typedef struct seamline_level_patch {
+    struct seamline_region cells;
+    int zone;
+    int level;
+} seamline_level_patch;
+
+// The solver's `count` new arrays for one field, level by level in the order of the patches.
+typedef struct seamline_field_arrays {
+    struct seamline_field field;
+    int64_t count;
+    const struct seamline_array *arrays;
+} seamline_field_arrays;
+
+// The fluxes of one conserved field on a hierarchy.
+typedef struct seamline_flux_register {
+    uint64_t id;
+} seamline_flux_register;
+
 // CUDA C, and where it is written, for the compiler's messages. `SEAMLINE_CUDA` makes it.
 typedef struct seamline_cuda {
     const char *text;
@@ -379,6 +417,83 @@ typedef struct seamline_argument {
     int64_t integer;
     struct seamline_cuda code;
 } seamline_argument;
+
+// A set of particles.
+typedef struct seamline_particles {
+    uint64_t id;
+} seamline_particles;
+
+// How a particle is spread over the items round it.
+typedef int seamline_shape;
+
+// What to turn into particles, and how. It needs `mass`, `weight`, and `per_cell` or `of_mass`.
+typedef struct seamline_sampling {
+    // The mass of each cell, and the attribute that gets each particle's share of it.
+    struct seamline_field mass;
+    const char *weight;
+    // How many particles a cell gives, or else about what mass each is to have.
+    int64_t per_cell;
+    double of_mass;
+    // The momentum, and the sum of weight * velocity^2 / 2.
+    struct seamline_field momentum;
+    struct seamline_field energy;
+    // The attributes that get the velocity, with commas between them.
+    const char *velocity;
+    // Chooses the random numbers. Each call also draws new ones.
+    uint64_t seed;
+} seamline_sampling;
+
+// The name and type of a column.
+typedef struct seamline_attribute {
+    const char *name;
+    seamline_type type;
+} seamline_attribute;
+
+// What particles may say besides their attributes.
+typedef struct seamline_particle_options {
+    // The type of the coordinates: `SEAMLINE_F64`, the default, or `SEAMLINE_F32`.
+    seamline_type positions;
+    // The attributes that are vectors along the index axes, which links turn: "vx,vy;bx,by".
+    const char *aligned;
+} seamline_particle_options;
+
+// The outline of a set of particles.
+typedef struct seamline_particles_info {
+    const char *name;
+    // The number of particles on this rank, which is the length of each column.
+    int64_t length;
+    int64_t column_count;
+    // The number of this rank's patches, on all levels.
+    int64_t patch_count;
+    // How many particles of all ranks have left the grid so far, other than through a link.
+    int64_t lost;
+} seamline_particles_info;
+
+// This rank's values of one column, in place. It is dead once a call or a link has added, removed
+// or moved particles, which every collective call but the reductions may do.
+typedef struct seamline_column {
+    // It is NULL only if `length` is 0.
+    void *data;
+    int64_t length;
+    seamline_type type;
+} seamline_column;
+
+// A patch, and the `count` rows from `first` on that hold its particles.
+typedef struct seamline_particle_patch {
+    struct seamline_region cells;
+    int zone;
+    int level;
+    int64_t first;
+    int64_t count;
+} seamline_particle_patch;
+
+// The `length` values of new particles for one column. They are copied.
+typedef struct seamline_values {
+    const char *name;
+    seamline_type type;
+    const void *data;
+    int64_t length;
+} seamline_values;
 
 // One step of the solver. It is all zeros before the first.
 typedef struct seamline_step {
@@ -458,6 +573,15 @@ typedef struct seamline_step {
 
 // `code` that goes before the body, such as functions. It needs no name, and sees the options.
 #define SEAMLINE_PRELUDE 8
+
+// All of it lies in the nearest item.
+#define SEAMLINE_NEAREST 1
+
+// Linear weights on two items along each axis.
+#define SEAMLINE_CLOUD_IN_CELL 2
+
+// Quadratic weights on three items along each axis.
+#define SEAMLINE_QUADRATIC 3
 
 // The call succeeded.
 #define SEAMLINE_OK 0
@@ -627,7 +751,7 @@ seamline_status seamline_wrap(struct seamline_block block,
                               struct seamline_field *field);
 
 // As `seamline_wrap`, for `count` arrays of any strides: one for each of this rank's patches, or on
-// all faces or edges one for each axis of each patch.
+// all faces or edges one for each axis of each patch. On a hierarchy they come level by level.
 seamline_status seamline_wrap_arrays(struct seamline_block block,
                                      const char *name,
                                      struct seamline_grid grid,
@@ -772,6 +896,61 @@ seamline_status seamline_field_header(struct seamline_field field, struct seamli
 // A new handle to the grid that a field lies on.
 seamline_status seamline_field_grid(struct seamline_field field, struct seamline_grid *grid);
 
+// A hierarchy whose level 0 starts as `base`. Each of the `count` ratios allows one more level.
+// The result takes the place of a grid for fields, particles and containers. Collective.
+seamline_status seamline_make_hierarchy(struct seamline_block block,
+                                        struct seamline_grid base,
+                                        int count,
+                                        const int *ratios,
+                                        const struct seamline_hierarchy_options *options,
+                                        struct seamline_grid *hierarchy);
+
+// Returns the number of levels that a hierarchy has now, or -1 on an error.
+int seamline_level_count(struct seamline_grid hierarchy);
+
+// Returns the number of levels that it may have, or -1 on an error.
+int seamline_max_level_count(struct seamline_grid hierarchy);
+
+// By how much the level after `level` is finer along each axis. `ratio` has three entries.
+seamline_status seamline_level_ratio(struct seamline_grid hierarchy, int level, int *ratio);
+
+// Refines each level where `tags`, a field on its cells, is not zero, and nowhere else. Fields and
+// particles come along. One call adds at most one level. Collective.
+seamline_status seamline_regrid(struct seamline_grid hierarchy, struct seamline_field tags);
+
+// As `seamline_regrid`, but `level` and those below it stay as they are.
+seamline_status seamline_regrid_above(struct seamline_grid hierarchy,
+                                      int level,
+                                      struct seamline_field tags);
+
+// Deals each level's patches afresh, by a cost for each of this rank's, level by level. Collective.
+seamline_status seamline_rebalance(struct seamline_grid hierarchy,
+                                   int64_t count,
+                                   const double *costs);
+
+// Takes over the levels of a solver with its own refinement: this rank's patches on all levels,
+// level 0 included, and new arrays for each field that lives in the solver's. Collective.
+seamline_status seamline_set_levels(struct seamline_grid hierarchy,
+                                    int64_t patch_count,
+                                    const struct seamline_level_patch *patches,
+                                    int64_t field_count,
+                                    const struct seamline_field_arrays *fields);
+
+// A register for the fluxes of `field`, which lies in the cells of a hierarchy. Links can name one
+// that is made before the start. Collective.
+seamline_status seamline_make_flux_register(struct seamline_block block,
+                                            const char *name,
+                                            struct seamline_field field,
+                                            struct seamline_flux_register *result);
+
+// Notes a step of `dt` on one level. `fluxes` is that level of a field on all faces.
+seamline_status seamline_add_fluxes(struct seamline_flux_register flux_register,
+                                    struct seamline_field fluxes,
+                                    double dt);
+
+// Gives the cells of `level` that border the next its fluxes, once it has caught up. Collective.
+seamline_status seamline_reflux(struct seamline_flux_register flux_register, int level);
+
 // Queues `body` for every valid item (i, j, k) of the first field, in one launch for all of this
 // rank's patches. It is compiled when it is first met with such arguments.
 seamline_status seamline_parallel_for(struct seamline_cuda body,
@@ -792,6 +971,34 @@ seamline_status seamline_reduce(struct seamline_block block,
 seamline_status seamline_check_kernel(struct seamline_cuda body,
                                       int64_t count,
                                       const struct seamline_argument *arguments);
+
+// The grid of one level. Each call gives the same handle, which need not be freed. It is stale
+// once a regrid has changed that level or one below it, or `hierarchy` has been freed.
+seamline_status seamline_grid_level(struct seamline_grid hierarchy,
+                                    int level,
+                                    struct seamline_grid *grid);
+
+// One level of a field, as an ordinary field. The handle is as that of `seamline_grid_level`: the
+// same in each call, until a regrid replaces the level or `field` is freed.
+seamline_status seamline_field_level(struct seamline_field field,
+                                     int level,
+                                     struct seamline_field *result);
+
+// Returns the number of levels that a field has now, which is 1 on a plain grid, or -1 on an error.
+int seamline_field_level_count(struct seamline_field field);
+
+// Returns the level that a handle sees. It is -1 for all levels of a hierarchy, and on an error.
+int seamline_field_level_number(struct seamline_field field);
+
+// As `seamline_fill_ghosts` on one level, with the level below taken at `share` of the way from
+// what it holds in `earlier` to what it holds in this field. Collective.
+seamline_status seamline_fill_ghosts_between(struct seamline_field field,
+                                             struct seamline_field earlier,
+                                             double share);
+
+// Gives each item under a finer level the mean of the items there: from this level to the one
+// below, or of a whole field from the finest all the way down. Collective.
+seamline_status seamline_average_down(struct seamline_field field);
 
 // Returns 1 if the case gives the block this parameter, and 0 if not or on an error.
 int seamline_has_param(struct seamline_block block, const char *name);
@@ -854,6 +1061,105 @@ seamline_status seamline_param_text_list(struct seamline_block block,
                                          const char *name,
                                          int64_t count,
                                          const char **values);
+
+// Brings each particle to the finest patch that holds it, and removes those outside the grid.
+// `lost` gets their number on all ranks, and may be NULL. Collective.
+seamline_status seamline_redistribute(struct seamline_particles particles, int64_t *lost);
+
+// Redistributes, and orders each patch's particles by cell, with i running fastest. Collective.
+seamline_status seamline_sort_particles(struct seamline_particles particles);
+
+// The number of particles on all ranks. Collective.
+seamline_status seamline_count_particles(struct seamline_particles particles, int64_t *count);
+
+// The `SEAMLINE_SUM`, `SEAMLINE_MIN` or `SEAMLINE_MAX` of a column over all ranks. Collective.
+seamline_status seamline_reduce_column(struct seamline_particles particles,
+                                       seamline_kind kind,
+                                       const char *name,
+                                       double *result);
+
+// The same of `count` values of the solver's, one for each of this rank's particles.
+seamline_status seamline_reduce_particles(struct seamline_particles particles,
+                                          seamline_kind kind,
+                                          int64_t count,
+                                          const double *values,
+                                          double *result);
+
+// Sets a field of the same grid to the particles' amounts in a column, or with NULL to their
+// number. A density gets them for each volume. It redistributes first. Collective.
+seamline_status seamline_deposit(struct seamline_particles particles,
+                                 const char *column,
+                                 struct seamline_field field,
+                                 seamline_shape shape);
+
+// As `seamline_deposit`, adding to what the field holds.
+seamline_status seamline_accumulate(struct seamline_particles particles,
+                                    const char *column,
+                                    struct seamline_field field,
+                                    seamline_shape shape);
+
+// Sets a column to the value of a field of the same grid at each particle, with the weights of a
+// deposit. It redistributes first. Collective.
+seamline_status seamline_gather(struct seamline_particles particles,
+                                struct seamline_field field,
+                                const char *column,
+                                seamline_shape shape);
+
+// Adds particles that have the mass, and where given the momentum and energy, of each cell. `made`
+// gets their number on all ranks, and may be NULL. It redistributes. Collective.
+seamline_status seamline_sample(struct seamline_particles particles,
+                                const struct seamline_sampling *sampling,
+                                int64_t *made);
+
+// A set on a grid or a hierarchy, with no particles yet. Its columns are "id", "x", "y", "z" as far
+// as the grid has axes, "zone" if it has several, and the `count` attributes. Links can name a set
+// that is made before the start.
+seamline_status seamline_make_particles(struct seamline_block block,
+                                        const char *name,
+                                        struct seamline_grid grid,
+                                        int64_t count,
+                                        const struct seamline_attribute *attributes,
+                                        const struct seamline_particle_options *options,
+                                        struct seamline_particles *particles);
+
+// The outline of a set of particles.
+seamline_status seamline_particles_describe(struct seamline_particles particles,
+                                            struct seamline_particles_info *info);
+
+// A new handle to the grid that particles were made on.
+seamline_status seamline_particles_grid(struct seamline_particles particles,
+                                        struct seamline_grid *grid);
+
+// The name and type of one of the columns.
+seamline_status seamline_column_describe(struct seamline_particles particles,
+                                         int64_t number,
+                                         struct seamline_attribute *column);
+
+// A column, on the host. It is an error if it does not hold `type`. Ids cannot be written.
+seamline_status seamline_view_column(struct seamline_particles particles,
+                                     const char *name,
+                                     seamline_type type,
+                                     seamline_access access,
+                                     struct seamline_column *column);
+
+// All `count` of this rank's patches, level by level. Particles that were added since the last
+// redistribution follow the last.
+seamline_status seamline_particle_patches(struct seamline_particles particles,
+                                          int64_t count,
+                                          struct seamline_particle_patch *patches);
+
+// Appends particles on this rank, wherever they lie, from `count` columns. "position" may stand for
+// the coordinates, with those of each particle together. Attributes that are left out are 0, and
+// without "id" they get new ids.
+seamline_status seamline_add_particles(struct seamline_particles particles,
+                                       int64_t count,
+                                       const struct seamline_values *columns);
+
+// Removes this rank's particles whose mark is not zero. There is one mark for each. Others of the
+// same patch take their rows.
+seamline_status seamline_remove_particles(struct seamline_particles particles,
+                                          int64_t count,
+                                          const uint8_t *marks);
 
 // From now on, any error on any thread prints its message, fails the run and exits the program,
 // so that no call needs checking. With 0, errors are returned again.

@@ -76,13 +76,27 @@ pub(crate) unsafe fn optional_text<'a>(text: *const c_char, what: &str) -> Resul
     text.transpose().map_err(|_| Failure::argument(format!("`{what}` is not UTF-8")))
 }
 
+/// Text that may not be null.
+///
+/// # Safety
+/// As for [`optional_text`].
+pub(crate) unsafe fn required_text<'a>(text: *const c_char, what: &str) -> Result<&'a str> {
+    // SAFETY: by the caller's promise.
+    required(unsafe { optional_text(text, what) }?, what)
+}
+
 /// The argument `name`.
 ///
 /// # Safety
 /// As for [`optional_text`].
 pub(crate) unsafe fn name_of<'a>(name: *const c_char) -> Result<&'a str> {
     // SAFETY: by the caller's promise.
-    required(unsafe { optional_text(name, "name") }?, "name")
+    unsafe { required_text(name, "name") }
+}
+
+/// The names in a list with commas.
+pub(crate) fn names(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|name| !name.is_empty())
 }
 
 /// The solver's account of a failure, which is never refused.

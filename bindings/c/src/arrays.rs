@@ -6,6 +6,7 @@ use std::ffi::{c_int, c_void};
 use seamline::{DataType, Grid, SolverArray};
 
 use crate::arguments::{bounded, list, natural, naturals};
+use crate::levels::patches_on_all_levels;
 use crate::status::{Failure, Result};
 
 /// The type of a field's values.
@@ -103,19 +104,19 @@ pub(crate) unsafe fn dense(
 ) -> Vec<SolverArray> {
     // SAFETY: by the caller's promise.
     let array = || unsafe { SolverArray::from_raw(data_type, data.cast()) };
-    Vec::from_iter((!grid.patches().is_empty()).then(array))
+    Vec::from_iter((patches_on_all_levels(grid) > 0).then(array))
 }
 
 /// # Safety
 /// `arrays` is null or leads to `count` arrays, each as for [`SolverArray::from_raw`].
 pub(crate) unsafe fn described(
-    grid: &Grid,
+    patches: usize,
     data_type: DataType,
     count: i64,
     arrays: *const seamline_array,
 ) -> Result<Vec<SolverArray>> {
-    // A count that no field on this grid could need is refused before anything is read.
-    let limit = 3 * grid.patches().len().max(1);
+    // A count that no field on these patches could need is refused before anything is read.
+    let limit = 3 * patches.max(1);
     // SAFETY: by the caller's promise.
     unsafe { list(arrays, count, limit, "arrays")?.iter().map(|a| a.to_host(data_type)).collect() }
 }

@@ -9,6 +9,7 @@ use crate::arguments::{item, name_of, natural, required};
 use crate::arrays::{data_type, dense, described, seamline_array, seamline_type};
 use crate::field_options::seamline_field_options;
 use crate::handles::{self, seamline_block, seamline_field, seamline_grid};
+use crate::levels::patches_on_all_levels;
 use crate::status::{Result, call, query, seamline_status};
 
 /// A field on `grid`, or without one a global value.
@@ -82,7 +83,7 @@ pub unsafe extern "C" fn seamline_wrap(
 }
 
 /// As `seamline_wrap`, for `count` arrays of any strides: one for each of this rank's patches, or on
-/// all faces or edges one for each axis of each patch.
+/// all faces or edges one for each axis of each patch. On a hierarchy they come level by level.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn seamline_wrap_arrays(
     block: seamline_block,
@@ -98,7 +99,10 @@ pub unsafe extern "C" fn seamline_wrap_arrays(
         let (grid, data_type) = (grid.get()?, data_type(r#type)?);
         // SAFETY: the caller passes text or null, and lends `count` arrays.
         unsafe {
-            let memory = (data_type, Some(described(&grid, data_type, count, arrays)?));
+            let memory = (
+                data_type,
+                Some(described(patches_on_all_levels(&grid), data_type, count, arrays)?),
+            );
             make((block, name), Some(&grid), options, memory, field)
         }
     })
@@ -148,8 +152,9 @@ pub unsafe extern "C" fn seamline_rebind_arrays(
 ) -> seamline_status {
     call("seamline_rebind_arrays", || {
         let field = field.get()?;
+        let patches = patches_on_all_levels(field.grid());
         // SAFETY: the caller lends `count` arrays.
-        let arrays = unsafe { described(field.grid(), field.header().data_type, count, arrays) }?;
+        let arrays = unsafe { described(patches, field.header().data_type, count, arrays) }?;
         field.rebind(arrays)?;
         Ok(())
     })

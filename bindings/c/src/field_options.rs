@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_int};
 
 use seamline::{Centring, FieldBuilder, Positive, Shared};
 
-use crate::arguments::{natural, naturals, optional_text};
+use crate::arguments::{names, natural, naturals, optional_text};
 use crate::device::{seamline_side, side};
 use crate::status::{Failure, Result};
 
@@ -168,7 +168,7 @@ impl seamline_field_options {
         // SAFETY: by the caller's promise.
         let (units, groups) =
             unsafe { (optional_text(self.units, "units")?, optional_text(self.groups, "groups")?) };
-        let groups = groups.unwrap_or("").split(',').map(str::trim).filter(|g| !g.is_empty());
+        let groups = names(groups.unwrap_or(""));
         Ok(groups.fold(units.into_iter().fold(field, FieldBuilder::units), FieldBuilder::group))
     }
 }

@@ -9,6 +9,7 @@ use seamline::{Bounds, Error};
 use crate::arguments::{item, list, natural, required};
 use crate::grid::{seamline_patch, seamline_zone};
 use crate::handles::{self, seamline_grid};
+use crate::levels::patches_on_all_levels;
 use crate::status::{call, query, seamline_status};
 
 /// The outline of a grid. Its pointers are valid while the grid or a field on it is, and `coords`
@@ -26,6 +27,10 @@ pub struct seamline_grid_info {
     /// The id of each point, and its x, y and z; NULL where there are none.
     pub ids: *const i64,
     pub coords: *const f64,
+    /// As `patch_count`, but for a hierarchy, which has none of its own, those of all its levels.
+    pub patches_on_all_levels: i64,
+    /// For a level of a hierarchy, its cells along each axis of a cell of level 0; else ones.
+    pub refinement: [c_int; 3],
 }
 
 fn address<T>(items: &[T]) -> *const T {
@@ -50,6 +55,8 @@ pub extern "C" fn seamline_grid_describe(
             point_count: points.map_or(0, |points| points.ids().len() as i64),
             ids: points.map_or(null(), |points| address(points.ids())),
             coords: coords.map_or(null(), |coords| address(&coords).cast()),
+            patches_on_all_levels: patches_on_all_levels(&grid) as i64,
+            refinement: handles::block().map_or([1; 3], |block| block.refinement_of(&grid)),
         };
         Ok(())
     })

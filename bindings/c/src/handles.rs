@@ -8,7 +8,7 @@ use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use seamline::{AnyField, Block, Containers, Grid};
+use seamline::{AnyField, Block, Containers, FluxRegister, Grid, Particles};
 
 use crate::arguments::c_string;
 use crate::containers::Foreign;
@@ -21,7 +21,7 @@ pub struct seamline_block {
     pub id: u64,
 }
 
-/// A grid, or a set of points.
+/// A grid, a hierarchy, or a set of points.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct seamline_grid {
@@ -42,6 +42,20 @@ pub struct seamline_containers {
     pub id: u64,
 }
 
+/// The fluxes of one conserved field on a hierarchy.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct seamline_flux_register {
+    pub id: u64,
+}
+
+/// A set of particles.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct seamline_particles {
+    pub id: u64,
+}
+
 /// The low bits of a handle are its slot, and the rest a serial number.
 const SLOTS: u64 = 1 << 24;
 
@@ -54,11 +68,15 @@ enum Object {
     Grid(Rc<Grid>),
     Field(Rc<AnyField>),
     Containers(Rc<Containers<Foreign>>),
+    FluxRegister(Rc<FluxRegister>),
+    Particles(Rc<Particles>),
 }
 
 struct Table {
     slots: Vec<Option<(u64, Object)>>,
     vacant: Vec<usize>,
+    /// The handles to levels, by the handle that owns each and the level.
+    levels: BTreeMap<(u64, usize), u64>,
     /// Names and the like that were given out, which the solver may keep for ever.
     texts: BTreeMap<String, CString>,
 }
@@ -67,8 +85,12 @@ thread_local! {
     // Never dropped: leaving the job is collective, and must not happen behind the solver's back
     // at exit, when its arrays and MPI may be gone.
     static TABLE: ManuallyDrop<RefCell<Table>> = const {
-        let empty = Table { slots: Vec::new(), vacant: Vec::new(), texts: BTreeMap::new() };
-        ManuallyDrop::new(RefCell::new(empty))
+        ManuallyDrop::new(RefCell::new(Table {
+            slots: Vec::new(),
+            vacant: Vec::new(),
+            levels: BTreeMap::new(),
+            texts: BTreeMap::new(),
+        }))
     };
 }
 
@@ -100,19 +122,41 @@ fn find(id: u64) -> Option<Object> {
     })
 }
 
-/// Frees a handle that has been checked.
+/// Frees a handle that has been checked, and the handles to its levels.
 pub(crate) fn remove(id: u64) {
     let slot = (id % SLOTS) as usize;
     drop(with_table(|table| {
         table.vacant.push(slot);
+        table.levels.retain(|_, level| *level != id);
         table.slots[slot].take()
     }));
+    remove_levels(|owner, _, _| owner == id);
+}
+
+/// The one handle to a level of `owner`, which `make` gives when it is first asked for.
+pub(crate) fn level(owner: u64, level: usize, make: impl FnOnce() -> Result<u64>) -> Result<u64> {
+    if let Some(known) = with_table(|table| table.levels.get(&(owner, level)).copied()) {
+        return Ok(known);
+    }
+    let id = make()?;
+    with_table(|table| table.levels.insert((owner, level), id));
+    Ok(id)
+}
+
+/// Frees the handles to levels that `goes` picks by their owner, their level and themselves.
+pub(crate) fn remove_levels(goes: impl Fn(u64, usize, u64) -> bool) {
+    for ((owner, level), id) in with_table(|table| table.levels.clone()) {
+        if find(id).is_some() && goes(owner, level, id) {
+            remove(id);
+        }
+    }
 }
 
 /// Frees every handle of this thread.
 pub(crate) fn clear() {
     drop(with_table(|table| {
         table.vacant.clear();
+        table.levels.clear();
         std::mem::take(&mut table.slots)
     }));
 }
@@ -124,11 +168,13 @@ fn refuse(id: u64, kind: &str, found: Option<Object>) -> Failure {
         Some(Object::Grid(_)) => "is that of a grid",
         Some(Object::Field(_)) => "is that of a field",
         Some(Object::Containers(_)) => "is that of containers",
+        Some(Object::FluxRegister(_)) => "is that of a flux register",
+        Some(Object::Particles(_)) => "is that of particles",
         None if !(1..SERIAL.load(Relaxed)).contains(&(id / SLOTS)) => "was never set by Seamline",
         None if with_table(|table| table.slots.is_empty()) => {
             "is stale or foreign: its block has finished, or this is not the thread that joined"
         }
-        None => "is stale: it has been freed",
+        None => "is stale: it has been freed, or was to a level that a regrid has replaced",
     };
     Failure { status: SEAMLINE_BAD_HANDLE, message: format!("the {kind} handle {problem}") }
 }
@@ -155,6 +201,8 @@ handle!(seamline_block, Block, Block, "block");
 handle!(seamline_grid, Grid, Grid, "grid");
 handle!(seamline_field, Field, AnyField, "field");
 handle!(seamline_containers, Containers, Containers<Foreign>, "containers");
+handle!(seamline_flux_register, FluxRegister, FluxRegister, "flux register");
+handle!(seamline_particles, Particles, Particles, "particles");
 
 /// This thread's block, if it has one. That is always its first handle.
 pub(crate) fn block() -> Option<Rc<Block>> {

@@ -7,6 +7,7 @@ use seamline::Step;
 
 use crate::arguments::{name_of, required};
 use crate::handles::seamline_block;
+use crate::levels::changing_levels;
 use crate::status::{Result, call, query, seamline_status};
 
 /// One step of the solver. It is all zeros before the first.
@@ -24,7 +25,7 @@ pub struct seamline_step {
 
 fn next(block: seamline_block, dt: Option<f64>, step: Option<&mut seamline_step>) -> Result<c_int> {
     let (block, step) = (block.get()?, required(step, "step")?);
-    let next = block.next_step((step.window != 0).then_some(step.dt), dt)?;
+    let next = changing_levels(|| block.next_step((step.window != 0).then_some(step.dt), dt))?;
     let over = Step { t: block.time(), dt: 0.0, window: 0, iteration: 0 };
     let Step { t, dt, window, iteration } = next.unwrap_or(over);
     *step = seamline_step { t, dt, window: window as i64, iteration: iteration as c_int };
@@ -82,7 +83,10 @@ pub extern "C" fn seamline_max_dt(block: seamline_block) -> f64 {
 /// Reports a step of `dt`. One that ends a window exchanges what is due. Collective.
 #[unsafe(no_mangle)]
 pub extern "C" fn seamline_advance(block: seamline_block, dt: f64) -> seamline_status {
-    call("seamline_advance", || Ok(block.get()?.advance(dt)?))
+    call("seamline_advance", || {
+        let block = block.get()?;
+        changing_levels(|| block.advance(dt))
+    })
 }
 
 /// Returns the simulated time, or NaN on an error.

@@ -84,6 +84,16 @@ pub(crate) fn intent(access: seamline_access) -> Result<Intent> {
     }
 }
 
+/// A field that has arrays: not all levels of a hierarchy at once, nor one that is gone.
+#[inline]
+fn with_arrays(field: seamline_field) -> Result<Rc<AnyField>> {
+    let field = field.get()?;
+    match field.storage().retired() {
+        Some(why) => Err(field.header().error(why).into()),
+        None => Ok(field),
+    }
+}
+
 /// A request for views, which suits its field. All that could refuse it comes before `open`, since
 /// opening a field to overwrite it loses its values.
 struct Request {
@@ -95,7 +105,7 @@ struct Request {
 impl Request {
     #[inline]
     fn new(field: seamline_field, stated: seamline_type, access: seamline_access) -> Result<Self> {
-        let field = field.get()?;
+        let field = with_arrays(field)?;
         let header = field.header();
         if let Some(stated) = stated_type(stated)?.filter(|&stated| stated != header.data_type) {
             return Err(header.error(format!("holds {}, not {stated}", header.data_type)).into());
@@ -156,7 +166,7 @@ impl Request {
 /// on all faces or edges one for each axis of each patch.
 #[unsafe(no_mangle)]
 pub extern "C" fn seamline_array_count(field: seamline_field) -> i64 {
-    query("seamline_array_count", -1, || Ok(field.get()?.array_count() as i64))
+    query("seamline_array_count", -1, || Ok(with_arrays(field)?.array_count() as i64))
 }
 
 /// A view of one of those arrays. It is an error if the field does not hold `type`.

@@ -54,6 +54,16 @@ impl Block {
         let mesh = self.session.registry.borrow().mesh(grid)?.clone();
         Some(Hierarchy { mesh, session: self.session.clone() })
     }
+
+    /// How many cells of a grid lie along each axis of a cell of level 0, if it is now a level of a
+    /// hierarchy. For any other grid it is 1.
+    pub fn refinement_of(&self, grid: &Grid) -> Index {
+        let within = |mesh: &Rc<Mesh>| {
+            let levels = mesh.levels();
+            Some(levels.ratio(0, 0, levels.grids().iter().position(|its| its.is(grid))?))
+        };
+        self.session.registry.borrow().meshes.iter().find_map(within).unwrap_or([1; 3])
+    }
 }
 
 impl Hierarchy {

@@ -4,11 +4,8 @@
 #include <mpi.h>
 #include <pthread.h>
 
-#include "check.h"
+#include "refusals.h"
 
-#define REFUSED(status, words, ...) \
-    CHECK((__VA_ARGS__) == SEAMLINE_##status && strstr(seamline_last_error(), words))
-#define OK(...) CHECK((__VA_ARGS__) == SEAMLINE_OK)
 #define OPTIONS(...) (&(seamline_field_options){__VA_ARGS__})
 
 static const char *scene;

@@ -3,17 +3,9 @@
 #include <seamline.hpp>
 #include <thread>
 
-#include "check.h"
+#include "refusals.h"
 
 using namespace seamline;
-
-#define REFUSED(kind, words, ...)                                                  \
-    try {                                                                          \
-        (void)(__VA_ARGS__);                                                       \
-        check(false, "it throws: " #__VA_ARGS__, __LINE__);                        \
-    } catch (const Error &error) {                                                 \
-        CHECK(error.status() == SEAMLINE_##kind && strstr(error.what(), words));   \
-    }
 
 static std::string scene;
 
