@@ -22,3 +22,8 @@ fn checks_itself(file: &str) {
 fn c_refines_and_moves_particles() {
     checks_itself("adaptive.c");
 }
+
+#[test]
+fn cpp_refines_and_moves_particles() {
+    checks_itself("adaptive.cpp");
+}

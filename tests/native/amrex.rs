@@ -13,6 +13,13 @@ blocks.receiver = { command = [PROGRAM], params = { max_size = 6 } }
 links = [{ from = "sender", to = "receiver", fields = ["cells", "nodes", "faces", "edges", "tags"] }]
 "#;
 
+const LEVELS: &str = r#"
+run = { end = 3, window = 1 }
+blocks.sender = { command = [PROGRAM], params = { max_size = 4, refines = true } }
+blocks.receiver = { command = [PROGRAM], params = { max_size = 8, refines = true } }
+links = [{ from = "sender.u", to = "receiver.u" }]
+"#;
+
 /// The AMReX that `AMREX_PREFIX` names, or else the one that `benches/peers/install.sh` left.
 fn find_amrex() -> Option<PathBuf> {
     std::env::var_os("AMREX_PREFIX").map(PathBuf::from).or_else(|| {
@@ -42,6 +49,8 @@ fn multifabs_are_linked_in_place() {
         .args(flags("seamline")));
     let outcome = job(CASE, &program).env("OMP_NUM_THREADS", "1").succeeds();
     assert_eq!(Vec::from_iter(outcome.after("windows checked:")), ["4"]);
+    let outcome = job(LEVELS, &program).env("OMP_NUM_THREADS", "1").succeeds();
+    assert_eq!(Vec::from_iter(outcome.after("levels checked:")), ["2"]);
     let refused = job(CASE, &program).env("OMP_NUM_THREADS", "1").ranks("sender", 2);
     refused.fails_with(&["AMReX runs on 1 ranks, but the block has 2"]);
 }

@@ -7,6 +7,7 @@
 #include "seamline/custom.hpp"
 #include "seamline/field.hpp"
 #include "seamline/kernels.hpp"
+#include "seamline/particles.hpp"
 #include "seamline/steps.hpp"
 
 namespace seamline {
@@ -178,6 +179,20 @@ public:
     void move_to(const Grid &grid, const std::vector<Position> &positions) const {
         const auto count = static_cast<std::int64_t>(positions.size());
         detail::check(seamline_move_to(handle_, grid.handle(), count, detail::flat(positions)));
+    }
+
+    // A hierarchy whose level 0 starts as `base`. It may have one more level for each `refine`.
+    HierarchyBuilder hierarchy(const Grid &base) const { return {handle_, base}; }
+
+    // A register for the fluxes of `field`, which lies in the cells of a hierarchy. Collective.
+    FluxRegister flux_register(const std::string &name, const AnyField &field) const {
+        return FluxRegister(detail::fetch<seamline_flux_register>(seamline_make_flux_register, handle_,
+                                                                  name.c_str(), field.handle()));
+    }
+
+    // A set of particles on a grid or a hierarchy, each with an id and a position.
+    ParticlesBuilder particles(const std::string &name, const Grid &grid) const {
+        return {handle_, name, grid};
     }
 
     // A field over a grid or points, by default of one value for each cell.

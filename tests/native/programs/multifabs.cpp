@@ -1,5 +1,5 @@
 // Two AMReX solvers with different boxes. One writes MultiFabs of every index type, and the other
-// finds the values in its own.
+// finds the values in its own. With `refines`, each has levels of its own that it regrids.
 
 #include <AMReX_Config.H>
 // The package is configured for a SIMD library that it does not ship. Nothing here uses it.
@@ -92,12 +92,70 @@ void solve(seamline::Block &block) {
     printf("windows checked: %d\n", windows);
 }
 
+// The domain is the unit cube of 8 cells a side. The mean of a linear function is exact.
+void visit_linear(amrex::Vector<amrex::MultiFab> &state, int ratio, double scale, bool writes) {
+    for (int level = 0; level < 2 && !state[level].empty(); ++level) {
+        for (amrex::MFIter box(state[level]); box.isValid(); ++box) {
+            const auto array = state[level].array(box);
+            amrex::LoopOnCpu(box.validbox(), 2, [&](int i, int j, int k, int c) {
+                const double due = scale * (c + (i + 2 * j + 3 * k + 3.0) / (level ? 8 * ratio : 8));
+                if (writes) array(i, j, k, c) = due;
+                CHECK(near(array(i, j, k, c), due));
+            });
+        }
+    }
+}
+
+void refine(seamline::Block &block) {
+    using amrex::IntVect;
+    const bool sends = block.name() == "sender";
+    const int ratio = sends ? 2 : 4;
+    const amrex::Box domain(IntVect(0), IntVect(7));
+    amrex::Vector<amrex::MultiFab> state(3);
+    amrex::Vector<std::unique_ptr<amrex::iMultiFab>> marks(3);
+    const auto remake = [&](int level, const amrex::Box &cells) {
+        amrex::BoxArray boxes(cells);
+        const amrex::DistributionMapping owners(boxes.maxSize(level ? 4 : block.param<int>("max_size")));
+        state[level] = amrex::MultiFab(boxes, owners, 2, 1);
+        marks[level] = std::make_unique<amrex::iMultiFab>(boxes, owners, 1, 0);
+        marks[level]->setVal(level);
+    };
+    // Two cells of level 0 a side, away from the walls.
+    const auto fine = [&](int from) { return amrex::refine(amrex::Box(IntVect(from), IntVect(from + 1)), ratio); };
+    remake(0, domain);
+    remake(1, fine(2));
+    const amrex::Geometry geometry(domain, amrex::RealBox({0, 0, 0}, {1, 1, 1}), 0, {0, 0, 0});
+    seamline::AmrexHierarchy mesh(block, geometry, {IntVect(ratio), IntVect(2)}, state);
+    const auto u = mesh.field("u", state, [&](auto &field) { field.units(sends ? "km" : "m"); });
+    const auto level_marks = mesh.field("marks", marks);
+    CHECK(mesh.hierarchy().levels() == 2 && mesh.hierarchy().max_levels() == 3);
+    visit_linear(state, ratio, 0, true);
+
+    for (const auto step : block.steps()) {
+        if (!sends) visit_linear(state, ratio, 1000.0 * (step.window - 1), false);
+        const bool is_refined = step.window != (sends ? 1 : 2);
+        if (is_refined) {
+            remake(1, fine(sends ? 1 + step.window : 4 - step.window));
+        } else {
+            state[1].clear();
+            CHECK(is_refused([&] { mesh.set_levels(state); }));
+            marks[1].reset();
+        }
+        mesh.set_levels(state);
+        CHECK(u.levels() == 1 + is_refined && level_marks.sum() == 8 * is_refined);
+        visit_linear(state, ratio, sends ? step.window : 0, true);
+    }
+    if (sends) return;
+    visit_linear(state, ratio, 3000, false);
+    printf("levels checked: %d\n", u.levels());
+}
+
 }  // namespace
 
 int main(int argc, char **argv) {
     return seamline::run([&](seamline::Block &block) {
         amrex::Initialize(argc, argv, false);
-        solve(block);
+        block.param_or("refines", false) ? refine(block) : solve(block);
         amrex::Finalize();
     });
 }

@@ -102,6 +102,12 @@ const T *flat(const std::vector<std::array<T, N>> &rows) {
     return rows.empty() ? nullptr : rows[0].data();
 }
 
+// The length of a list, as the C interface takes it.
+template <class T>
+std::int64_t count(const std::vector<T> &list) {
+    return static_cast<std::int64_t>(list.size());
+}
+
 // A handle that is freed with its last copy.
 template <class Handle, seamline_status (*release)(Handle)>
 class Shared {
@@ -112,6 +118,9 @@ public:
               if (!has_finished) release(*last);
               delete last;
           }) {}
+    // A handle that is freed with its `owner`, which it therefore keeps.
+    Shared(Handle handle, const Shared &owner)
+        : held_(new Handle(handle), [owner](const Handle *last) { delete last; }) {}
 
     Handle get() const noexcept { return held_ ? *held_ : Handle{}; }
 

@@ -29,7 +29,7 @@ namespace detail {
 // One array, or none on a rank that holds nothing of the grid.
 template <class T>
 std::vector<Array<T>> unless_idle(const Grid &grid, const Array<T> &array) {
-    return std::vector<Array<T>>(grid.info().patch_count > 0 ? 1 : 0, array);
+    return std::vector<Array<T>>(grid.info().patches_on_all_levels > 0 ? 1 : 0, array);
 }
 
 template <class T>
@@ -62,6 +62,26 @@ public:
 
     // Fills each ghost from the item that it stands for. Collective.
     void fill_ghosts() const { detail::check(seamline_fill_ghosts(handle())); }
+
+    // The number of levels that it has now, which is 1 on a plain grid.
+    int levels() const { return detail::checked(seamline_field_level_count(handle())); }
+    // The level that this handle sees, unless it is to a whole field on a hierarchy.
+    std::optional<int> level_number() const {
+        const int level = detail::checked(seamline_field_level_number(handle()));
+        return level < 0 ? std::nullopt : std::optional(level);
+    }
+    // One level, as an ordinary field, until a regrid changes that level or one below it.
+    AnyField level(int number) const {
+        AnyField field;
+        field.handle_ = {detail::fetch<seamline_field>(seamline_field_level, handle(), number), handle_};
+        return field;
+    }
+    // Fills one level's ghosts, with the level below `share` of the way from `earlier`. Collective.
+    void fill_ghosts_between(const AnyField &earlier, double share) const {
+        detail::check(seamline_fill_ghosts_between(handle(), earlier.handle(), share));
+    }
+    // Averages this level onto the one below, or a whole field from the finest down. Collective.
+    void average_down() const { detail::check(seamline_average_down(handle())); }
 
     // Over all valid values on all ranks. Collective.
     double sum() const { return detail::fetch<double>(seamline_sum, handle()); }
@@ -112,6 +132,8 @@ public:
         const auto count = static_cast<std::int64_t>(raw.size());
         detail::check(seamline_rebind_arrays(handle(), count, raw.data()));
     }
+
+    Field level(int number) const { return Field(AnyField::level(number)); }
 
     // The `count` values from `first` on of extra axis `axis`, in the same storage.
     Field slice(int axis, int first, int count) const {

@@ -70,6 +70,14 @@ public:
         return xyz;
     }
 
+protected:
+    // The grid of a handle that this one owns.
+    Grid owned(seamline_grid level) const {
+        Grid grid;
+        grid.handle_ = {level, handle_};
+        return grid;
+    }
+
 private:
     detail::Shared<seamline_grid, seamline_grid_free> handle_;
 };
