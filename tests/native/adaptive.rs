@@ -27,3 +27,8 @@ fn c_refines_and_moves_particles() {
 fn cpp_refines_and_moves_particles() {
     checks_itself("adaptive.cpp");
 }
+
+#[test]
+fn fortran_refines_and_moves_particles() {
+    checks_itself("fortran/adaptive.f90");
+}

@@ -4,12 +4,16 @@ module seamline_arrays
   use seamline_errors
   implicit none
   private
-  public :: seamline_array, seamline_view, array_type, describe_arrays, view_from_c
+  public :: seamline_array, seamline_view, array_type, describe_arrays, describe_values, view_from_c
 
   character(*), parameter :: type_names(5) = ['real64', 'real32', 'int64 ', 'int32 ', 'int8  ']
   integer, parameter :: type_bytes(5) = [8, 4, 8, 4, 1]
   integer, parameter :: usable = 0, missing = 1, empty = 2, out_of_step = 3, misplaced = 4, &
     misshapen = 5
+  character(*), parameter :: faults(5) = [character(100) :: &
+    'is not allocated', 'has no elements', 'has elements that are no whole number of values apart', &
+    'is a component that this compiler passes wrongly: set `p => cells%u` and pass `p`', &
+    'takes up to 6 extents, and a stride for each']
 
   !> Where one array of the solver's lies. `seamline_array(u)` makes it.
   type :: seamline_array
@@ -119,10 +123,6 @@ contains
     logical, intent(in) :: needed
     type(c_array), allocatable, intent(out) :: described(:)
     character(:), allocatable, intent(inout) :: problem
-    character(*), parameter :: faults(5) = [character(100) :: &
-      'is not allocated', 'has no elements', 'has elements that are no whole number of values apart', &
-      'is a component that this compiler passes wrongly: set `p => cells%u` and pass `p`', &
-      'takes up to 6 extents, and a stride for each']
     integer :: n
     allocate (described(merge(size(arrays), 0, needed)))
     do n = 1, size(described)
@@ -132,17 +132,36 @@ contains
     end do
   end subroutine
 
+  !> Array `number` of a list as `length` values that follow each other, which may be none.
+  subroutine describe_values(array, number, first, length, problem)
+    type(seamline_array), intent(in) :: array
+    integer, intent(in) :: number
+    type(c_ptr), intent(out) :: first
+    integer(c_int64_t), intent(out) :: length
+    character(:), allocatable, intent(inout) :: problem
+    integer :: axis
+    first = array%c%data
+    length = merge(0, 1, array%state == empty)
+    if (array%state == empty) return
+    if (array%state /= usable) call note(problem, 'array ' // decimal(number) // ' ' // trim(faults(array%state)))
+    do axis = 1, array%c%axes
+      if (any(array%c%strides /= 0) .and. array%c%shape(axis) > 1 .and. array%c%strides(axis) /= length) &
+        call note(problem, 'array ' // decimal(number) // ' is not contiguous: pass a copy')
+      length = length * array%c%shape(axis)
+    end do
+  end subroutine
+
   !> A view whose indices on the grid's axes are `shift` more than C's.
   function view_from_c(c, shift) result(view)
     type(c_view), intent(in) :: c
-    integer, intent(in) :: shift
+    integer, intent(in) :: shift(3)
     type(seamline_view) :: view
     view%c = c
-    view%c%region%lo(:c%dim) = c%region%lo(:c%dim) + shift
+    view%c%region%lo(:c%dim) = c%region%lo(:c%dim) + shift(:c%dim)
     view%lo = c%valid%lo
     view%hi = c%valid%hi
-    view%lo(:c%dim) = view%lo(:c%dim) + shift
-    view%hi(:c%dim) = view%hi(:c%dim) + shift
+    view%lo(:c%dim) = view%lo(:c%dim) + shift(:c%dim)
+    view%hi(:c%dim) = view%hi(:c%dim) + shift(:c%dim)
     view%zone = c%zone + 1
     view%part = c%part + 1
   end function

@@ -93,7 +93,7 @@
     ) result(field)
     class(seamline_block), intent(in) :: self
     character(*), intent(in) :: name
-    type(seamline_grid), intent(in) :: grid
+    class(seamline_grid), intent(in) :: grid
     integer, intent(in), optional :: type
 #include "field_options.inc"
     type(seamline_field) :: field
@@ -108,7 +108,7 @@
     ) result(field)
     class(seamline_block), intent(in) :: self
     character(*), intent(in) :: name
-    type(seamline_grid), intent(in) :: grid
+    class(seamline_grid), intent(in) :: grid
     type(seamline_array), intent(in) :: data(:)
     integer, intent(in), optional :: type
 #include "field_options.inc"

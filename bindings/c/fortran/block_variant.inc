@@ -6,7 +6,7 @@
     ) result(field)
     class(seamline_block), intent(in) :: self
     character(*), intent(in) :: name
-    type(seamline_grid), intent(in) :: grid
+    class(seamline_grid), intent(in) :: grid
     ELEMENT, pointer, intent(in) :: data COLONS
 #include "field_options.inc"
     type(seamline_field) :: field

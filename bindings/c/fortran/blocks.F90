@@ -8,6 +8,8 @@ module seamline_blocks
   use seamline_arrays
   use seamline_grids
   use seamline_fields
+  use seamline_hierarchies
+  use seamline_particle_sets
   use seamline_callbacks
   use seamline_kernels
   implicit none
@@ -57,7 +59,9 @@ module seamline_blocks
     generic :: field => allocate_field, wrap_arrays
 #define VARIANT "block_bindings.inc"
 #include "each_array.inc"
-    procedure :: allocate_global, group
+    procedure :: allocate_global, group, flux_register, particles
+    procedure, private :: hierarchy_of_ratios, hierarchy_per_axis
+    generic :: hierarchy => hierarchy_of_ratios, hierarchy_per_axis
     procedure, private :: map_function, map_table
     generic :: map => map_function, map_table
     procedure, private :: rows_i64, rows_i32
@@ -77,6 +81,7 @@ contains
 #include "block_params.inc"
 #include "block_time.inc"
 #include "block_declarations.inc"
+#include "block_adaptive.inc"
 #include "block_gpu.inc"
 #define VARIANT "block_variant.inc"
 #include "each_array.inc"

@@ -113,7 +113,7 @@ contains
     type(callback), pointer :: solver
     call c_f_pointer(context, solver)
     outcome = seamline_ok
-    call solver%apply(view_from_c(values, 0), view_from_c(target, 0))
+    call solver%apply(view_from_c(values, [0, 0, 0]), view_from_c(target, [0, 0, 0]))
     call_transfer = outcome
   end function
 

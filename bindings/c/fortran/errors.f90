@@ -124,6 +124,16 @@ contains
     to_c = trim(text) // c_null_char
   end function
 
+  !> Points `address` at a copy of `text` in `letters`, if there is a text.
+  subroutine hold(text, letters, address)
+    character(*), intent(in), optional :: text
+    character(kind=c_char), allocatable, target, intent(out) :: letters(:)
+    type(c_ptr), intent(inout) :: address
+    if (.not. present(text)) return
+    allocate (letters, source=transfer(to_c(text), [c_null_char]))
+    address = c_loc(letters)
+  end subroutine
+
   !> The text at `address`, or none if that is null.
   function from_c(address) result(text)
     type(c_ptr), intent(in) :: address

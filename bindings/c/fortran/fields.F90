@@ -1,7 +1,9 @@
 ! Fields: making them, reaching their values, handles to parts of them, and what spans ranks.
 ! Axes, components, parts and arrays count from 1.
 module seamline_fields
+  use seamline_c_hierarchies
   use seamline_errors
+  use seamline_numbering
   use seamline_arrays
   use seamline_grids
   implicit none
@@ -22,10 +24,12 @@ module seamline_fields
   !> A field, a part of one, or a global value.
   type :: seamline_field
     type(c_handle), private :: handle
-    !> Whether it lies on points, which C numbers from 0.
-    logical, private :: on_points = .false.
+    !> What to add to C's indices.
+    integer, private :: shift(3) = 0
   contains
     procedure :: header, array_count, view, views, slice, component, part, named, fill_ghosts
+    procedure :: levels, level_number, fill_ghosts_between, average_down
+    procedure :: level => field_level
     procedure :: grid => field_grid
     procedure :: side => field_side
     procedure :: read_only => read_only_field
@@ -41,6 +45,7 @@ module seamline_fields
 
 contains
 
+#include "field_levels.inc"
 #define VARIANT "field_variant.inc"
 #include "each_array.inc"
 
@@ -91,7 +96,8 @@ contains
     code = given_or(type, seamline_real64)
     first = c_null_ptr
     if (present(arrays)) then
-      call describe_arrays(name, arrays, info%patch_count > 0 .or. .not. present(grid), described, problem)
+      call describe_arrays(name, arrays, info%patches_on_all_levels > 0 .or. .not. present(grid), &
+        described, problem)
       if (.not. present(type)) call take_type(arrays, code)
       if (size(described) > 0) first = c_loc(described)
     end if
@@ -105,23 +111,15 @@ contains
       status = seamline_allocate(block, to_c(name), grid_handle(grid), code, options, field%handle)
     end if
     call check(status, stat, errmsg)
-    field%on_points = of_points(info)
+    if (present(grid)) field%shift = shift_on(grid_handle(grid), info)
   end function
 
-  !> Points `address` at a copy of `text` in `letters`, if there is a text.
-  subroutine hold(text, letters, address)
-    character(*), intent(in), optional :: text
-    character(kind=c_char), allocatable, target, intent(out) :: letters(:)
-    type(c_ptr), intent(inout) :: address
-    if (.not. present(text)) return
-    allocate (letters, source=transfer(to_c(text), [c_null_char]))
-    address = c_loc(letters)
-  end subroutine
-
-  !> Blocks have a first axis of `nproma` items even on a rank without points.
-  pure logical function of_points(info)
+  !> C numbers points from 0. Blocks have a first axis of `nproma` items even on a rank without points.
+  function shift_on(grid, info) result(shift)
+    type(c_handle), intent(in) :: grid
     type(c_grid_info), intent(in) :: info
-    of_points = info%point_count > 0 .or. info%nproma > 0
+    integer :: shift(3)
+    shift = level_shift(grid, info) + merge(1, 0, info%point_count > 0 .or. info%nproma > 0)
   end function
 
   !> The type of the first array, or `code` as it is on a rank with none.
@@ -136,7 +134,7 @@ contains
     type(seamline_field) :: field
     type(c_grid_info) :: info
     field%handle = handle
-    if (grid_outline(handle, info) == seamline_ok) field%on_points = of_points(info)
+    if (grid_outline(handle, info, field%shift) /= seamline_ok) field%shift = 0
   end function
 
   pure type(c_handle) function field_handle(field)
@@ -144,12 +142,14 @@ contains
     field_handle = field%handle
   end function
 
-  integer(c_int) function grid_outline(field, info) result(status)
+  integer(c_int) function grid_outline(field, info, shift) result(status)
     type(c_handle), intent(in) :: field
     type(c_grid_info), intent(inout) :: info
+    integer, intent(out), optional :: shift(3)
     type(c_handle) :: grid
     status = seamline_field_grid(field, grid)
     if (status == seamline_ok) status = seamline_grid_describe(grid, info)
+    if (status == seamline_ok .and. present(shift)) shift = shift_on(grid, info)
     if (status == seamline_ok) status = seamline_grid_free(grid)
   end function
 
@@ -239,7 +239,7 @@ contains
     if (no_access(access, read_only, overwrite, side, stat, errmsg)) return
     if (failed(seamline_view_patches(self%handle, any_type, access, size(c, kind=c_int64_t), c), &
       stat, errmsg)) return
-    views = [(view_from_c(c(n), merge(1, 0, self%on_points)), n = 1, size(c))]
+    views = [(view_from_c(c(n), self%shift), n = 1, size(c))]
   end function
 
   !> Whether the options of a view make no `access`, which is then reported.
@@ -280,7 +280,7 @@ contains
       status = seamline_view_whole(self%handle, any_type, access, c)
     end if
     opened = .not. failed(status, stat, errmsg)
-    if (opened) view = view_from_c(c, merge(1, 0, self%on_points))
+    if (opened) view = view_from_c(c, self%shift)
   end function
 
   !> Follows a solver that swaps its buffers. The new arrays have the strides of the old.
@@ -291,12 +291,12 @@ contains
     character(*), intent(inout), optional :: errmsg
     type(c_array), allocatable :: described(:)
     character(:), allocatable :: problem
-    integer(c_int64_t) :: count
+    type(c_grid_info) :: info
     type(c_header) :: c
     problem = ''
     if (failed(seamline_field_header(self%handle, c), stat, errmsg)) return
-    count = seamline_array_count(self%handle)
-    call describe_arrays(from_c(c%name), data, count > 0, described, problem)
+    if (failed(grid_outline(self%handle, info), stat, errmsg)) return
+    call describe_arrays(from_c(c%name), data, info%patches_on_all_levels > 0, described, problem)
     if (refused(problem, stat, errmsg)) return
     call check(seamline_rebind_arrays(self%handle, size(described, kind=c_int64_t), described), stat, errmsg)
   end subroutine
@@ -324,7 +324,7 @@ contains
     character(*), intent(inout), optional :: errmsg
     type(seamline_field) :: made
     if (outside(self, given_or(axis, 1), first, last, stat, errmsg)) return
-    made%on_points = self%on_points
+    made%shift = self%shift
     call check(seamline_slice(self%handle, given_or(axis, 1) - 1, first - 1, last - first + 1, &
       made%handle), stat, errmsg)
   end function
@@ -338,7 +338,7 @@ contains
     character(*), intent(inout), optional :: errmsg
     type(seamline_field) :: made
     if (outside(self, given_or(axis, 1), index, index, stat, errmsg)) return
-    made%on_points = self%on_points
+    made%shift = self%shift
     call check(seamline_component(self%handle, given_or(axis, 1) - 1, index - 1, made%handle), stat, errmsg)
   end function
 
@@ -352,7 +352,7 @@ contains
     type(c_header) :: c
     if (failed(seamline_field_header(self%handle, c), stat, errmsg)) return
     if (refused(out_of_range(axis, c%dim, 'axes'), stat, errmsg)) return
-    made%on_points = self%on_points
+    made%shift = self%shift
     call check(seamline_part(self%handle, axis - 1, made%handle), stat, errmsg)
   end function
 
@@ -362,7 +362,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(seamline_field) :: made
-    made%on_points = self%on_points
+    made%shift = self%shift
     call check(seamline_read_only(self%handle, made%handle), stat, errmsg)
   end function
 
@@ -373,7 +373,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     type(seamline_field) :: made
-    made%on_points = self%on_points
+    made%shift = self%shift
     call check(seamline_named(self%handle, to_c(name), made%handle), stat, errmsg)
   end function
 

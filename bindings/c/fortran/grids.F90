@@ -2,10 +2,11 @@
 ! Cells count from 1 unless the solver says otherwise. Zones and patches count from 1.
 module seamline_grids
   use seamline_errors
+  use seamline_numbering
   implicit none
   private
   public :: seamline_grid, seamline_zone, seamline_patch, seamline_nodes, seamline_weight_function
-  public :: make_grid, make_points, move_points, move_nodes, grid_handle, grid_from_c
+  public :: make_grid, make_points, move_points, move_nodes, grid_handle, grid_from_c, patch_to_c
 
   !> A box of cells in one zone, bounds included. On axes that the grid lacks, both are 0.
   type :: seamline_patch
@@ -32,7 +33,7 @@ module seamline_grids
     type(c_handle), private :: handle
   contains
     procedure :: dim => grid_dim
-    procedure :: nproma, zone_count, patch_count, point_count, node, ids, coords
+    procedure :: nproma, zone_count, patch_count, point_count, node, ids, coords, refinement
     procedure :: zone => grid_zone
     procedure :: patch => grid_patch
     procedure :: free => free_grid
@@ -98,6 +99,18 @@ contains
     patch = new_patch(c%cells%lo(:dim), c%cells%hi(:dim), c%zone + 1)
   end function
 
+  !> A patch of a grid with `dim` axes and `zones` zones, for C.
+  function patch_to_c(patch, dim, zones, problem) result(c)
+    class(seamline_patch), intent(in) :: patch
+    integer, intent(in) :: dim, zones
+    character(:), allocatable, intent(inout) :: problem
+    type(c_patch) :: c
+    call note(problem, wrong_length('lo', patch%lengths(1), dim))
+    call note(problem, wrong_length('hi', patch%lengths(2), dim))
+    call note(problem, out_of_range(patch%zone, zones, 'zones'))
+    c = c_patch(c_region(patch%lo, patch%hi), patch%zone - 1)
+  end function
+
   real(c_double) function weigh(context, patch) bind(c, name="")
     type(c_ptr), value :: context
     type(c_patch), intent(in) :: patch
@@ -149,10 +162,7 @@ contains
     if (present(patches)) then
       allocate (own(size(patches)))
       do n = 1, size(patches)
-        call note(problem, wrong_length('lo', patches(n)%lengths(1), dim))
-        call note(problem, wrong_length('hi', patches(n)%lengths(2), dim))
-        call note(problem, out_of_range(patches(n)%zone, size(boxes) + size(bodies), 'zones'))
-        own(n) = c_patch(c_region(patches(n)%lo, patches(n)%hi), patches(n)%zone - 1)
+        own(n) = patch_to_c(patches(n), dim, size(boxes) + size(bodies), problem)
       end do
       options%own_patches = 1
       options%patch_count = size(own)
@@ -369,7 +379,7 @@ contains
     if (failed(seamline_grid_describe(self%handle, info), stat, errmsg)) return
     if (refused(out_of_range(number, int(info%patch_count), 'patches of this rank'), stat, errmsg)) return
     if (failed(seamline_grid_patch(self%handle, number - 1_c_int64_t, c), stat, errmsg)) return
-    if (info%point_count > 0) c%cells = c_region(c%cells%lo + 1, c%cells%hi + 1)
+    c%cells = shifted(c%cells, level_shift(self%handle, info) + merge(1, 0, info%point_count > 0))
     patch = patch_from_c(c, info%dim)
   end function
 
@@ -384,6 +394,7 @@ contains
     if (failed(seamline_grid_describe(self%handle, info), stat, errmsg)) return
     if (refused(out_of_range(number, int(info%zone_count), 'zones'), stat, errmsg)) return
     if (failed(seamline_grid_zone(self%handle, number - 1_c_int64_t, c), stat, errmsg)) return
+    c%cells = shifted(c%cells, level_shift(self%handle, info))
     associate (n => info%dim)
       zone = new_zone(c%cells%lo(:n), c%cells%hi(:n), c%periodic(:n) /= 0, c%lower(:n), c%upper(:n))
     end associate
@@ -402,7 +413,19 @@ contains
     if (failed(seamline_grid_describe(self%handle, info), stat, errmsg)) return
     if (refused(wrong_length('index', size(index), info%dim), stat, errmsg)) return
     if (refused(out_of_range(given_or(zone, 1), int(info%zone_count), 'zones'), stat, errmsg)) return
-    call check(seamline_grid_node(self%handle, given_or(zone, 1) - 1, three(index), xyz), stat, errmsg)
+    call check(seamline_grid_node(self%handle, given_or(zone, 1) - 1, &
+      three(index) - level_shift(self%handle, info), xyz), stat, errmsg)
+  end function
+
+  !> For a level of a hierarchy, its cells along each axis of a cell of level 0; else ones.
+  function refinement(self, stat, errmsg)
+    class(seamline_grid), intent(in) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    integer :: refinement(3)
+    type(c_grid_info) :: info
+    info = outline(self, stat, errmsg)
+    refinement = info%refinement
   end function
 
   !> A copy of the ids of this rank's points.

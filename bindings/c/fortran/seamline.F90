@@ -13,10 +13,15 @@
 
 #include "c_types.f90"
 #include "c_calls.f90"
+#include "c_hierarchies.f90"
+#include "c_particles.f90"
 #include "errors.f90"
+#include "numbering.f90"
 #include "arrays.F90"
 #include "grids.F90"
 #include "fields.F90"
+#include "hierarchies.f90"
+#include "particles.F90"
 #include "callbacks.f90"
 #include "kernels.f90"
 #include "blocks.F90"
@@ -32,6 +37,10 @@ module seamline
   use seamline_grids, only: seamline_grid, seamline_zone, seamline_patch, seamline_nodes, &
     seamline_weight_function
   use seamline_fields, only: seamline_field, seamline_header
+  use seamline_hierarchies, only: seamline_hierarchy, seamline_level_patch, seamline_field_arrays, &
+    seamline_flux_register
+  use seamline_c_particles, only: seamline_nearest, seamline_cloud_in_cell, seamline_quadratic
+  use seamline_particle_sets, only: seamline_particles, seamline_particle_patch, seamline_column_header
   use seamline_callbacks, only: seamline_site, seamline_donor, seamline_map_function, &
     seamline_transfer_subroutine, seamline_callback_fails
   use seamline_kernels, only: seamline_cuda, seamline_argument, seamline_read, seamline_write, &
