@@ -1,4 +1,4 @@
-//! Containers from C. The program checks what it holds.
+//! Containers from C and Fortran. Each program checks what it holds.
 
 use crate::kit::{job, program};
 
@@ -21,4 +21,16 @@ fn containers_in_c_fill_ghosts_and_cross_a_turned_link() {
     job(&case(false), &program).succeeds();
     job(&case(true), &program)
         .fails_with(&["container \"list\" cannot unpack", "the list is full"]);
+}
+
+#[test]
+fn containers_in_fortran_fill_ghosts_on_each_level() {
+    let case = |scene: &str| {
+        format!(
+            "run = {{ end = 1, window = 1 }}\nblocks.a = {{ command = [PROGRAM, {scene:?}], ranks = 2 }}"
+        )
+    };
+    let program = program("tests/native/programs/fortran/containers.f90");
+    assert_eq!(job(&case("works"), &program).succeeds().after("checked").count(), 4);
+    job(&case("fails"), &program).fails_with(&["cannot unpack", "the numbers are full"]);
 }

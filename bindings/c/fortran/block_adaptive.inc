@@ -1,4 +1,4 @@
-! What a block declares on top of its grids: hierarchies, flux registers and particles.
+! What a block declares on top of its grids: hierarchies, flux registers, particles and containers.
 
 #define CLUSTERING max_patch, buffer, blocking, efficiency, stat, errmsg
 
@@ -54,4 +54,19 @@
     character(*), intent(inout), optional :: errmsg
     type(seamline_particles) :: made
     made = make_particles(self%handle, name, grid, attributes, types, positions, aligned, stat, errmsg)
+  end function
+
+  !> A copy of `mold` on each of this rank's patches, with `ghosts` on each axis. `fixed` promises that
+  !> the size of a region never changes.
+  function containers(self, name, grid, mold, ghosts, fixed, rollback, stat, errmsg) result(made)
+    class(seamline_block), intent(in) :: self
+    character(*), intent(in) :: name
+    class(seamline_grid), intent(in) :: grid
+    class(seamline_container), intent(in) :: mold
+    integer, intent(in), optional :: ghosts(:)
+    logical, intent(in), optional :: fixed, rollback
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(seamline_containers) :: made
+    made = make_containers(self%handle, name, grid, mold, ghosts, fixed, rollback, stat, errmsg)
   end function

@@ -11,6 +11,7 @@ module seamline_blocks
   use seamline_hierarchies
   use seamline_particle_sets
   use seamline_callbacks
+  use seamline_container_sets
   use seamline_kernels
   implicit none
   private
@@ -59,7 +60,7 @@ module seamline_blocks
     generic :: field => allocate_field, wrap_arrays
 #define VARIANT "block_bindings.inc"
 #include "each_array.inc"
-    procedure :: allocate_global, group, flux_register, particles
+    procedure :: allocate_global, group, flux_register, particles, containers
     procedure, private :: hierarchy_of_ratios, hierarchy_per_axis
     generic :: hierarchy => hierarchy_of_ratios, hierarchy_per_axis
     procedure, private :: map_function, map_table

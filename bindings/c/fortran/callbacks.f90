@@ -6,7 +6,7 @@ module seamline_callbacks
   implicit none
   private
   public :: seamline_site, seamline_donor, seamline_map_function, seamline_transfer_subroutine
-  public :: seamline_callback_fails, add_map, add_map_table, add_transfer, forget_callbacks
+  public :: seamline_callback_fails, add_map, add_map_table, add_transfer, forget_callbacks, outcome
 
   !> One item of a link's target. `part` is its axis in a field on all faces or edges.
   type :: seamline_site
@@ -85,7 +85,7 @@ contains
     site_to_c = c_site(site%index, site%zone - 1, site%part - 1)
   end function
 
-  !> From inside a map or a transfer, fails the run with this message once the procedure returns.
+  !> From inside a map, a transfer or a container's procedure, fails the run with this message once the procedure returns.
   subroutine seamline_callback_fails(text)
     character(*), intent(in) :: text
     outcome = seamline_callback_error(to_c(text))

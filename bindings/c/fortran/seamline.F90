@@ -15,6 +15,7 @@
 #include "c_calls.f90"
 #include "c_hierarchies.f90"
 #include "c_particles.f90"
+#include "c_containers.f90"
 #include "errors.f90"
 #include "numbering.f90"
 #include "arrays.F90"
@@ -23,6 +24,7 @@
 #include "hierarchies.f90"
 #include "particles.F90"
 #include "callbacks.f90"
+#include "containers.f90"
 #include "kernels.f90"
 #include "blocks.F90"
 
@@ -43,6 +45,7 @@ module seamline
   use seamline_particle_sets, only: seamline_particles, seamline_particle_patch, seamline_column_header
   use seamline_callbacks, only: seamline_site, seamline_donor, seamline_map_function, &
     seamline_transfer_subroutine, seamline_callback_fails
+  use seamline_container_sets, only: seamline_container, seamline_containers, seamline_held, seamline_arrival
   use seamline_kernels, only: seamline_cuda, seamline_argument, seamline_read, seamline_write, &
     seamline_overwrite, seamline_value, seamline_option, seamline_sum_of, seamline_min_of, &
     seamline_max_of

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "seamline/containers.hpp"
 #include "seamline/custom.hpp"
 #include "seamline/field.hpp"
 #include "seamline/kernels.hpp"
@@ -193,6 +194,11 @@ public:
     // A set of particles on a grid or a hierarchy, each with an id and a position.
     ParticlesBuilder particles(const std::string &name, const Grid &grid) const {
         return {handle_, name, grid};
+    }
+
+    // Containers of the solver's own, one on each patch of a grid or a hierarchy.
+    ContainersBuilder containers(const std::string &name, const Grid &grid) {
+        return {handle_, name, grid, functions_};
     }
 
     // A field over a grid or points, by default of one value for each cell.

@@ -1,6 +1,7 @@
 // Block a refines the middle of the unit square by tags, and has particles there. Block b brings
 // levels and arrays of its own. u = x + 2 y is linear, so every mean of it is exact.
 
+#include <map>
 #include <seamline.hpp>
 
 #include "refusals.h"
@@ -61,6 +62,37 @@ static void particles(Block &block, const Hierarchy &mesh, const Field<double> &
     CHECK(gas.sample(Sampling(mass, "m").of_mass(0.5).momentum(momentum).energy(energy).velocity({"v"}).seed(7)) == 18);
     const auto v = gas.read<double>("v");
     CHECK(near(gas.sum("v"), 18 * 5) && near(gas.reduce(Reduction::sum, [&](auto n) { return v[n] * v[n] / 4; }), 9 * 20));
+}
+
+// A number in each cell.
+struct Numbers {
+    std::map<Index, int> cells;
+
+    std::size_t size(const Region &region) const { return region.size() * sizeof(int); }
+    void pack(const Region &region, std::byte *bytes) const {
+        for (const Index at : region) memcpy(std::exchange(bytes, bytes + sizeof(int)), &cells.at(at), sizeof(int));
+    }
+    void unpack(const Arrival &arrival, const std::byte *bytes, std::size_t size) {
+        CHECK(size == this->size(arrival.cells()));
+        for (const Index at : arrival.packed()) {
+            memcpy(&cells[arrival.place(at)], std::exchange(bytes, bytes + sizeof(int)), sizeof(int));
+        }
+    }
+};
+
+// Each cell holds its i, and so each ghost its i within the period.
+static void containers(Block &block) {
+    const auto ring = block.grid({12}).periodic({true}).max_patch(3).build();
+    const auto numbers = block.containers("numbers", ring).ghosts(1).fixed().build([](const ContainerPatch &patch) {
+        Numbers made;
+        for (const Index at : patch.cells) made.cells[at] = at[0];
+        return made;
+    });
+    numbers.fill_ghosts();
+    CHECK(std::int64_t(numbers.patches().size()) == ring.patches().size());
+    for (const auto &[patch, held] : numbers.patches()) {
+        for (const Index at : patch.with_ghosts) CHECK(held.cells.at(at) == (at[0] + 12) % 12);
+    }
 }
 
 static void by_tags(Block &block, const Hierarchy &mesh) {
@@ -143,6 +175,7 @@ int main() {
         REFUSED(ERROR, "efficiency from 0 to 1", block.hierarchy(base).efficiency(2).build());
         const auto mesh = block.hierarchy(base).refine(2).refine_per_axis({3, 1}).max_patch(4).buffer(0).blocking(2).build();
         CHECK(mesh.max_levels() == 3 && mesh.ratio(1) == Index{3, 1, 1});
+        containers(block);
         block.name() == "a" ? by_tags(block, mesh) : by_own_levels(block, mesh, base);
         puts("checked");
     });
