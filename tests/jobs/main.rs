@@ -30,6 +30,7 @@ mod loops;
 mod manual;
 mod mesh_kit;
 mod particle_kit;
+mod particle_levels;
 mod particle_links;
 mod particle_seams;
 mod particle_transfers;

@@ -270,10 +270,8 @@ fn mistakes_with_particles_are_explained_and_lose_nothing() {
         set.add(&[("position", (&vec![1.0; 200_000]).into())])?;
         assert_ne!(set.raw("x", Intent::Read)?.address, raw.address);
         // SAFETY: as above.
-        assert_eq!(
-            unsafe { std::slice::from_raw_parts(raw.address.cast::<f64>(), before.len()) },
-            before
-        );
+        let seen = unsafe { std::slice::from_raw_parts(raw.address.cast::<f64>(), before.len()) };
+        assert_eq!(seen, before);
         run_out(block)
     });
     job(&case(1, &["a"], ""), &[2]).succeeds();

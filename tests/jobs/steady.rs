@@ -14,6 +14,7 @@ use crate::kit::{case, on_both_routes, own_arrays};
 
 thread_local! {
     static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+    static BYTES: Cell<usize> = const { Cell::new(0) };
 }
 
 struct Counting;
@@ -25,6 +26,7 @@ static ALLOCATOR: Counting = Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        BYTES.set(BYTES.get() + layout.size());
         // SAFETY: by the caller's promise.
         unsafe { System.alloc(layout) }
     }
@@ -99,4 +101,23 @@ fn a_steady_window_allocates_nothing() {
     let case =
         case(40, &["a", "b", "c"], &(links.to_owned() + &by_hand.concat())) + &threads.concat();
     on_both_routes(&case, [1, 2, 1], [2, 1, 1]);
+}
+
+#[test]
+fn a_redistribution_allocates_only_for_the_particles_that_move() {
+    solver(|block| {
+        let grid = block.grid([4]).periodic([true]).max_patch(1).build()?;
+        let ions = block.particles("ions", &grid).build()?;
+        let x: Vec<_> = (0..100_000).map(|n| f64::from(n % 4) + 0.5).collect();
+        ions.add(&[("x", (&x).into())])?;
+        ions.redistribute()?;
+        // All go to the first patch, so that one rank's columns grow and its bins shift.
+        ions.write::<f64>("x")?.iter_mut().step_by(1000).for_each(|x| *x = 4.25);
+        let before = BYTES.get();
+        ions.redistribute()?;
+        let (taken, held) = (BYTES.get() - before, 16 * ions.len());
+        assert!(taken < held / 25, "{taken} bytes, for columns of {held}");
+        crate::kit::run_out(block)
+    });
+    crate::kit::job(&case(1, &["a"], ""), &[2]).set("blocks.a.threads=1").succeeds();
 }

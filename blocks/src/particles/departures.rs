@@ -2,18 +2,14 @@
 //! Finding changes nothing, so an error on any rank loses no particle.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use super::in_parallel;
 use super::layout::{Seat, Spot};
-use super::shape::Footing;
+use super::scan::suspects;
 use super::store::Store;
 use super::table::Table;
-use crate::element::Element;
 use crate::error::Result;
 use crate::floor_plan::Rank;
-use crate::region::Region;
-use crate::with_type;
 
 /// The particles of one rank that are not in the bin where they belong.
 #[derive(Debug)]
@@ -101,7 +97,7 @@ impl Store {
     fn leavers(&self, bin: usize) -> Result<Leavers> {
         let (rows, seat) = (self.rows(bin), self.seats.get(bin).copied());
         let suspects = match seat {
-            Some(seat) if !rows.is_empty() => self.suspects(seat, rows),
+            Some(seat) if !rows.is_empty() => suspects(&self.layout, seat, &self.table, rows),
             _ => rows.collect(),
         };
         let (spots, schema) = (self.table.spots(), &self.table.schema);
@@ -123,59 +119,5 @@ impl Store {
             leavers.seats.push(goal);
         }
         Ok(leavers)
-    }
-
-    /// The rows of a bin that are not plainly still in its patch, in order.
-    fn suspects(&self, seat: Seat, rows: Range<usize>) -> Vec<usize> {
-        let (layout, level, schema) = (&self.layout, seat.level as usize, &self.table.schema);
-        let patch = layout.patch(seat);
-        let (frame, first) = (&layout.frames[patch.zone as usize], layout.zone(seat).cells.lo);
-        let mut flags = vec![0u8; rows.len().next_multiple_of(64)];
-        for (axis, column) in self.table.columns[schema.positions()].iter().enumerate() {
-            let Region { lo, hi } = patch.cells;
-            let [a, b] = [lo[axis], hi[axis] + 1].map(|node| {
-                frame.lower[axis] + f64::from(node - first[axis]) / frame.scales[level][axis]
-            });
-            let margin = 16.0 * f64::EPSILON * (frame.lower[axis].abs() + a.abs() + b.abs());
-            let (least, most) = (a.min(b) + margin, a.max(b) - margin);
-            with_type!(schema.precision(), T => {
-                flag_outside::<T>(&column.values().typed()[rows.clone()], least, most, &mut flags)
-            });
-        }
-        if let Some(column) = schema.zone() {
-            let (zones, zone) = (self.table.columns[column].values(), patch.zone.into());
-            flag_outside::<i32>(&zones.typed()[rows.clone()], zone, zone, &mut flags);
-        }
-        let covered = layout.covered(patch.zone, level, &patch.cells);
-        if !covered.is_empty() {
-            let footing = Footing::cells(layout, seat);
-            let mut is_covered = vec![0; footing.tile.len()];
-            for cell in covered.iter().flat_map(Region::indices) {
-                is_covered[footing.tile.offset(cell)] = 1;
-            }
-            let cells = footing.offsets(&self.table, rows.clone());
-            flags.iter_mut().zip(cells).for_each(|(flag, cell)| *flag |= is_covered[cell]);
-        }
-        let mut suspects = Vec::new();
-        for (first, flags) in rows.step_by(64).zip(flags.as_chunks::<64>().0) {
-            // The product gathers the low bit of each of eight bytes in the highest.
-            let byte = |eight: &[u8; 8]| {
-                u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56
-            };
-            let mut bits =
-                flags.as_chunks().0.iter().rfold(0, |bits, eight| bits << 8 | byte(eight));
-            while bits != 0 {
-                suspects.push(first + bits.trailing_zeros() as usize);
-                bits &= bits - 1;
-            }
-        }
-        suspects
-    }
-}
-
-/// NaN counts as outside.
-fn flag_outside<T: Element>(values: &[T], least: f64, most: f64, flags: &mut [u8]) {
-    for (flag, value) in flags.iter_mut().zip(values) {
-        *flag |= u8::from(!((least <= value.to_f64()) & (value.to_f64() <= most)));
     }
 }

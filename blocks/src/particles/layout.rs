@@ -5,7 +5,7 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 use crate::element::DataType;
-use crate::floor_plan::{FloorPlan, Patch, PatchId};
+use crate::floor_plan::{FloorPlan, Patch, PatchId, Rank};
 use crate::grid::Grid;
 use crate::region::{Index, Region};
 use crate::zone::{Bounds, Zone};
@@ -120,6 +120,14 @@ impl Layout {
             Arc::ptr_eq(a, b) || (a.zones(), a.patches()) == (b.zones(), b.patches())
         };
         self.plans.len() == other.plans.len() && self.plans.iter().zip(&other.plans).all(same)
+    }
+
+    /// The patches of one rank or of all, level by level.
+    pub(super) fn seats(&self, rank: Option<Rank>) -> Vec<Seat> {
+        let seats = (0..).zip(&self.plans).flat_map(|(level, plan)| {
+            (0..plan.patches().len() as u32).map(move |n| Seat { level, patch: PatchId(n) })
+        });
+        seats.filter(|&seat| rank.is_none_or(|rank| rank == self.patch(seat).rank)).collect()
     }
 
     /// One patch.

@@ -127,7 +127,7 @@ impl Moments {
             }
             Ok(draw)
         };
-        layout.seats(self.mass[0].grid().home()).into_iter().map(of_patch).collect()
+        layout.seats(Some(self.mass[0].grid().home().rank)).into_iter().map(of_patch).collect()
     }
 }
 

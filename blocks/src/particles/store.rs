@@ -36,7 +36,7 @@ pub struct Store {
     /// This rank's patches, level by level.
     pub(super) seats: Vec<Seat>,
     /// The first row of each bin, and then of the particles that are in none.
-    starts: Vec<usize>,
+    pub(super) starts: Vec<usize>,
 }
 
 /// What happens to one bin.
@@ -51,21 +51,10 @@ struct Change<'a> {
     fillers: Vec<usize>,
 }
 
-impl Layout {
-    /// The patches of a rank, level by level.
-    pub fn seats(&self, home: &Home) -> Vec<Seat> {
-        let levels = (0..).zip(self.plans());
-        let of_level = levels.flat_map(|(level, plan)| {
-            plan.patches_of(home.rank).map(move |(patch, _)| Seat { level, patch })
-        });
-        of_level.collect()
-    }
-}
-
 impl Store {
     /// No particles.
     pub fn new(schema: &Arc<Schema>, layout: Arc<Layout>, home: Arc<Home>) -> Self {
-        let seats = layout.seats(&home);
+        let seats = layout.seats(Some(home.rank));
         let starts = vec![0; seats.len() + 1];
         Self { table: Table::zeros(schema, 0), layout, home, seats, starts }
     }
@@ -73,12 +62,6 @@ impl Store {
     /// The patches of all ranks.
     pub fn layout(&self) -> &Arc<Layout> {
         &self.layout
-    }
-
-    /// Takes other patches. No particle is in a bin until the next redistribution.
-    pub fn lay_out(&mut self, layout: Arc<Layout>) {
-        self.seats = layout.seats(&self.home);
-        (self.starts, self.layout) = (vec![0; self.seats.len() + 1], layout);
     }
 
     /// One bin for each patch of this rank, level by level.

@@ -2,6 +2,7 @@
 //! rollback. The solver's handle and the links both work through it.
 
 use std::cell::{Cell, RefCell, RefMut};
+use std::collections::BTreeMap;
 use std::mem::swap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use seamline_blocks::particles::{
 };
 use seamline_blocks::{Grid, Levels, Max, Rank, Sum};
 use seamline_case::Link;
+use serde_bytes::ByteBuf;
 
 use super::ids::{Ids, Used};
 use super::total;
@@ -173,6 +175,18 @@ pub(super) fn trade(net: &Net, departures: &Departures) -> Result<Vec<(Rank, Vec
     net.mail_bytes(Scope::Block, Ok(departures.away.iter().map(letter).collect()))
 }
 
+/// Has a store take other patches, together with all ranks of the block.
+pub(super) fn lay_out(net: &Net, store: &mut Store, layout: Arc<Layout>) -> Result<()> {
+    let mut outbox = BTreeMap::<Rank, Vec<_>>::new();
+    for (seat, bytes) in store.bequests(&layout) {
+        let rank = net.block_ranks()[layout.patch(seat).rank.0 as usize];
+        outbox.entry(rank).or_default().push((seat, ByteBuf::from(bytes)));
+    }
+    let bequests = net.mail(Scope::Block, Ok(outbox))?.into_values().flatten();
+    store.lay_out(layout, bequests.map(|(seat, bytes)| (seat, bytes.into_vec())));
+    Ok(())
+}
+
 impl Passenger for Set {
     fn kind(&self) -> Kind {
         Kind::Particles
@@ -189,7 +203,14 @@ impl Passenger for Set {
     }
 
     fn follow(&self, net: &Net, levels: &Levels) -> Result<()> {
-        self.state.borrow_mut().store.lay_out(Arc::new(Layout::of(levels.grids())));
+        let layout = Arc::new(Layout::of(levels.grids()));
+        let is_redealt = layout.redeals(&self.layout());
+        lay_out(net, &mut net.agree(Scope::Block, self.open())?.state.store, layout)?;
+        // One rank would have had nothing to deal, and no redistribution either.
+        if is_redealt {
+            return Ok(());
+        }
+        self.is_stirred.set(true);
         self.redistribute(net, "regrid")?.map(drop)
     }
 

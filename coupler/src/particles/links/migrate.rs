@@ -9,7 +9,8 @@ use seamline_case::{End, Link};
 use seamline_mappings::PlanError;
 
 use super::Meeting;
-use super::passage::{Landing, Passage, Route};
+use super::passage::Passage;
+use super::route::{Landing, Route};
 use crate::error::Result;
 use crate::links::Courier;
 use crate::net::{Net, Scope};
@@ -50,7 +51,7 @@ impl Migrate {
         ];
         let is_one_grid =
             source.as_ref().zip(target.as_ref()).is_some_and(|(a, b)| a.grid.is(&b.grid));
-        let route = Rc::new(Route::new(net, &meeting, ends.each_ref(), false, is_one_grid)?);
+        let route = Rc::new(Route::new(net, &meeting, ends.each_ref(), is_one_grid)?);
         let layout = ends[1].layout();
         let [leaving, schema] = ends.map(|end| end.schema.expect("it has particles"));
         let sources = route.passages.iter().map(|passage| sources(&leaving, &schema, passage));

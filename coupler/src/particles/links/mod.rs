@@ -4,6 +4,7 @@
 mod ends;
 mod migrate;
 mod passage;
+mod route;
 mod sample;
 mod visit;
 
@@ -65,6 +66,10 @@ struct Meeting {
 impl Meeting {
     fn error(&self, net: &Net, what: &str, span: &Span, cause: PlanError) -> Error {
         link_error(&net.case, &self.link, what, span, cause)
+    }
+
+    fn unmappable(&self, net: &Net, cause: PlanError) -> Error {
+        self.error(net, "cannot map its particles", &self.link.map_span, cause)
     }
 
     /// What the first rank of one of the two blocks says. Only that rank is asked.

@@ -4,45 +4,26 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
-use seamline_blocks::particles::{Layout, Seat, Spot, Window};
-use seamline_blocks::{DataType, Header, Region, Stagger};
-use seamline_case::Map;
+use seamline_blocks::particles::Spot;
+use seamline_blocks::{DataType, Header, Region};
 use seamline_mappings::{
-    self as mappings, Area, PlanError, Turn, check_area, check_spacing, find_seams,
+    self as mappings, Area, IndexMap, PlanError, Seam, Turn, check_area, check_spacing, find_seams,
 };
 
-use super::Meeting;
 use super::ends::Terminal;
-use crate::error::Result;
-use crate::net::Net;
+
+const EVERYWHERE: [[f64; 2]; 3] = [[f64::NEG_INFINITY, f64::INFINITY]; 3];
 
 /// One box of cells laid on another.
 pub(super) struct Passage {
-    from: Area,
-    to: Area,
+    pub from: Area,
+    pub to: Area,
     /// The axis of `from` that each axis of `to` runs along.
     turn: Turn,
     /// The positions that it takes, which at a seam are all that lie beyond.
     catch: [[f64; 2]; 3],
-    is_seam: bool,
+    pub is_seam: bool,
     is_kinked: bool,
-}
-
-/// All the ways from one end of a link to the other.
-pub(super) struct Route {
-    pub passages: Vec<Passage>,
-    /// The patches at both ends as they were at the start. What level 0 covers never changes.
-    from: Arc<Layout>,
-    to: Arc<Layout>,
-    is_whole: bool,
-}
-
-/// Where a particle comes out.
-pub(super) struct Landing {
-    pub passage: usize,
-    pub spot: Spot,
-    /// Its patch there, if it has one.
-    pub seat: Option<Seat>,
 }
 
 impl Passage {
@@ -51,8 +32,15 @@ impl Passage {
         Self { from, to, turn, catch, is_seam: false, is_kinked: false }
     }
 
+    /// The way back, where there is no seam.
+    pub fn reversed(&self) -> Self {
+        let back = Self::new(self.to, self.from, self.turn.inverse());
+        if self.catch == EVERYWHERE { Self { catch: EVERYWHERE, ..back } } else { back }
+    }
+
     /// A map with either box in ghosts describes a seam, and takes whatever has crossed it.
-    fn across(mut self, [here, there]: [Region; 2]) -> Self {
+    fn across(mut self, ends: [&Terminal; 2]) -> Self {
+        let (here, there) = (cells(ends[0], self.from), cells(ends[1], self.to));
         let side = |part: Region, whole: Region, n: usize| {
             i32::from(part.lo[n] > whole.hi[n]) - i32::from(part.hi[n] < whole.lo[n])
         };
@@ -97,7 +85,7 @@ impl Passage {
     }
 
     /// The image of a position, within the image of its cell even where an axis runs backwards.
-    fn carry(&self, at: [f64; 3]) -> Option<Spot> {
+    pub fn carry(&self, at: [f64; 3]) -> Option<Spot> {
         if !(0..3).all(|n| self.catch[n][0] <= at[n] && at[n] < self.catch[n][1]) {
             return None;
         }
@@ -119,182 +107,77 @@ impl Passage {
     }
 }
 
-impl Route {
-    /// The route of a link from one of its `ends` to the other, which is from `to` if `is_reversed`.
-    pub fn new(
-        net: &Net,
-        meeting: &Meeting,
-        ends: [&Terminal; 2],
-        is_reversed: bool,
-        is_one_grid: bool,
-    ) -> Result<Self> {
-        let link = &meeting.link;
-        let mut passages = passages(&link.map, ends, link.transfer.migrates(), is_one_grid)
-            .map_err(|cause| {
-                meeting.error(net, "cannot map its particles", &link.map_span, cause)
-            })?;
-        let [mut from, mut to] = ends.map(|end| Arc::new(Layout::new(end.plans[..1].to_vec())));
-        if is_reversed {
-            (from, to) = (to, from);
-            passages
-                .iter_mut()
-                .for_each(|its| *its = Passage::new(its.to, its.from, its.turn.inverse()));
-        }
-        if link.map == Map::Same {
-            passages.iter_mut().for_each(|its| its.catch = [[f64::NEG_INFINITY, f64::INFINITY]; 3]);
-        }
-        Ok(Self { passages, from, to, is_whole: link.map == Map::Same })
+/// The passages of the map `same`: one for each zone.
+pub(super) fn same(ends: [&Terminal; 2]) -> Result<Vec<Passage>, PlanError> {
+    let [from, to] = ends.map(|end| (end.plans[0].zones().len(), end.plans[0].dim()));
+    if from != to {
+        let [a, b] = ends.map(|end| &end.name);
+        let problem = format!(
+            "{b} has {} zones of {} axes, but {a} has {} of {}",
+            to.0, to.1, from.0, from.1
+        );
+        let help =
+            "an `index` map joins one zone of each, and lays a slab on a grid of lower dimension";
+        return Err(PlanError::new(problem, help));
     }
-
-    /// The cells that take part, at its start and at its end.
-    pub fn windows(&self) -> [Window; 2] {
-        let Passage { from, to, .. } = &self.passages[0];
-        [from, to].map(|area| (!self.is_whole).then_some((area.zone, area.region)))
-    }
-
-    /// Whether any particle in these cells of level 0 could take it.
-    pub fn touches(&self, zone: u32, cells: &Region) -> bool {
-        let mut inside = self.passages.iter().filter(|its| its.from.zone == zone && !its.is_seam);
-        inside.any(|its| match self.is_whole {
-            true => {
-                let mut is_held = false;
-                self.to.plans()[0].owners(zone, Stagger::CELL, cells, |_| is_held = true);
-                is_held
-            }
-            false => its.from.region.intersect(cells).is_some(),
-        })
-    }
-
-    /// Where a position of the first grid comes out among the patches `there`, if the map covers it.
-    pub fn land(&self, spot: Spot, there: &Layout, precision: DataType) -> Option<Landing> {
-        self.land_cells(self.from.to_cells(spot), there, precision)
-    }
-
-    /// As [`Route::land`], for a position in cells.
-    pub fn land_cells(
-        &self,
-        Spot { zone, at }: Spot,
-        there: &Layout,
-        precision: DataType,
-    ) -> Option<Landing> {
-        let mut passages =
-            self.passages.iter().enumerate().filter(|(_, its)| its.from.zone == zone);
-        let (passage, cells) = passages.find_map(|(n, its)| Some((n, its.carry(at)?)))?;
-        let mut spot = there.from_cells(cells, precision);
-        // Far beyond a seam a position can pass the range of its type.
-        let most = if precision == DataType::F32 { f32::MAX.into() } else { f64::MAX };
-        spot.at = spot.at.map(|x| x.clamp(-most, most));
-        let seat = there.locate(&mut spot, precision);
-        Some(Landing {
-            passage,
-            spot,
-            seat: seat.filter(|_| {
-                self.is_whole || self.passages[passage].is_seam || spot.zone == cells.zone
-            }),
-        })
-    }
-
-    /// Where a particle migrates to: across a seam in any case, and elsewhere only onto a patch.
-    pub fn lead(&self, spot: Spot, there: &Layout, precision: DataType) -> Option<Landing> {
-        let direct = self.land(spot, there, precision);
-        direct.filter(|its| its.seat.is_some() || self.passages[its.passage].is_seam).or_else(
-            || {
-                // It may have jumped over another zone of its own grid on the way.
-                let others = self.from.zones_beside(spot.zone).filter(|_| !self.is_whole);
-                let landings =
-                    others.filter_map(|zone| self.land(Spot { zone, ..spot }, there, precision));
-                { landings }.find(|its| its.seat.is_some() && self.passages[its.passage].is_seam)
-            },
-        )
-    }
-
-    /// Whether a particle would migrate, or with a reversed route, whether the link covers it.
-    pub fn takes(&self, spot: Spot, precision: DataType) -> bool {
-        self.lead(spot, &self.to, precision).is_some()
-    }
+    check_spacing(&as_field(ends[0]), &as_field(ends[1]))?;
+    let areas =
+        (0..from.0 as u32).map(|zone| Area { zone, dim: from.1, region: Region::at([0; 3]) });
+    Ok(areas
+        .map(|area| Passage { catch: EVERYWHERE, ..Passage::new(area, area, Turn::IDENTITY) })
+        .collect())
 }
 
-fn passages(
-    map: &Map,
-    ends @ [from, to]: [&Terminal; 2],
+/// The passage of an `index` map, whose regions may lie in ghosts only if it `migrates`.
+pub(super) fn index(
+    ends: [&Terminal; 2],
+    map: &IndexMap,
     migrates: bool,
-    is_one_grid: bool,
 ) -> Result<Vec<Passage>, PlanError> {
-    let [a, b] = ends.map(|end| mappings::End {
-        name: end.name.clone(),
-        header: Header::new(&end.name, DataType::F64),
-        floor_plan: end.plans[0].clone(),
-        ranks: Arc::new([]),
-    });
-    let cells = |end: &Terminal, zone: u32| end.plans[0].zones()[zone as usize].cells;
-    let (dim, zones) = (from.plans[0].dim(), ends.map(|end| end.plans[0].zones().len() as u32));
-    match map {
-        Map::Index(map) => {
-            check_area("from", &a, map.from)?;
-            check_area("to", &b, map.to)?;
-            let (passage, whole) = (
-                Passage::new(map.from, map.to, map.turn),
-                [cells(from, map.from.zone), cells(to, map.to.zone)],
-            );
-            let mut areas = ends.into_iter().zip([map.from, map.to]).zip(whole);
-            match areas.find(|((_, area), whole)| !migrates && !whole.encloses(&area.region)) {
-                Some(((end, area), whole)) => Err(PlanError::new(
-                    format!(
-                        "{} reaches outside {}, which spans {}",
-                        area.region.display(area.dim),
-                        end.name,
-                        whole.display(area.dim)
-                    ),
-                    "only `migrate` takes a region in ghosts",
-                )),
-                None => Ok(vec![passage.across(whole)]),
-            }
-        }
-        Map::Abutting => {
-            let skins = ends.map(|end| end.skin.as_ref().expect("an abutting end has one"));
-            skins[0].check_can_abut(skins[1], &ends.map(|end| end.name.clone()))?;
-            let (seams, first) = if is_one_grid {
-                (find_seams(&skins[..1])?, 0)
-            } else {
-                (find_seams(&skins)?, zones[0])
-            };
-            let between =
-                seams.iter().filter(|seam| seam.zone < zones[0] && seam.glue.zone >= first);
-            let passages: Vec<_> = between
-                .map(|seam| {
-                    let (ghosts, transform, zone) =
-                        (seam.glue.items, seam.glue.transform, seam.glue.zone - first);
-                    let here = Area { zone: seam.zone, dim, region: ghosts };
-                    let there = Area { zone, dim, region: transform.image(&ghosts) };
-                    let passage = Passage::new(here, there, transform.turn.inverse());
-                    Passage {
-                        is_kinked: seam.kinked,
-                        ..passage.across([cells(from, seam.zone), cells(to, zone)])
-                    }
-                })
-                .collect();
-            let problem = format!("{} and {} share no face", from.name, to.name);
-            let help =
-                "cells abut where their faces have the same corners: else use an `index` map";
-            if passages.is_empty() { Err(PlanError::new(problem, help)) } else { Ok(passages) }
-        }
-        _ if to.plans[0].dim() != dim || zones[0] != zones[1] => Err(PlanError::new(
-            format!(
-                "{} has {} zones of {} axes, but {} has {} of {dim}",
-                to.name,
-                zones[1],
-                to.plans[0].dim(),
-                from.name,
-                zones[0]
-            ),
-            "an `index` map joins one zone of each, and lays a slab on a grid of lower dimension",
-        )),
-        _ => {
-            let area = |zone| Area { zone, dim, region: Region::at([0; 3]) };
-            check_spacing(&a, &b)?;
-            Ok((0..zones[0])
-                .map(|zone| Passage::new(area(zone), area(zone), Turn::IDENTITY))
-                .collect())
+    for (key, end, area) in [("from", ends[0], map.from), ("to", ends[1], map.to)] {
+        check_area(key, &as_field(end), area)?;
+        if !migrates && !cells(end, area).encloses(&area.region) {
+            let (name, cells) = (&end.name, cells(end, area).display(area.dim));
+            let problem = format!("`{key}` reaches outside {name}, which spans {cells}");
+            return Err(PlanError::new(problem, "only `migrate` takes a region in ghosts"));
         }
     }
+    Ok(vec![Passage::new(map.from, map.to, map.turn).across(ends)])
+}
+
+/// The passages of the map `abutting`: one for each seam.
+pub(super) fn abutting(ends: [&Terminal; 2], is_one_grid: bool) -> Result<Vec<Passage>, PlanError> {
+    let skins = ends.map(|end| end.skin.as_ref().expect("an abutting end has one"));
+    let names @ [a, b] = &ends.map(|end| end.name.clone());
+    skins[0].check_can_abut(skins[1], names)?;
+    let (dim, zones) = (ends[0].plans[0].dim(), ends[0].plans[0].zones().len() as u32);
+    // Seams number the zones through both grids.
+    let (skins, first) = if is_one_grid { (&skins[..1], 0) } else { (&skins[..], zones) };
+    let passage = |Seam { zone, glue, kinked, .. }| {
+        let from = Area { zone, dim, region: glue.items };
+        let to = Area { zone: glue.zone - first, dim, region: glue.transform.image(&glue.items) };
+        Passage {
+            is_kinked: kinked,
+            ..Passage::new(from, to, glue.transform.turn.inverse()).across(ends)
+        }
+    };
+    let between =
+        find_seams(skins)?.into_iter().filter(|seam| seam.zone < zones && seam.glue.zone >= first);
+    let passages: Vec<_> = between.map(passage).collect();
+    if passages.is_empty() {
+        let help = "cells abut where their faces have the same corners: else use an `index` map";
+        return Err(PlanError::new(format!("{a} and {b} share no face"), help));
+    }
+    Ok(passages)
+}
+
+/// The cells of the zone that an area names.
+fn cells(end: &Terminal, area: Area) -> Region {
+    end.plans[0].zones()[area.zone as usize].cells
+}
+
+/// An end as the checks on fields take it.
+fn as_field(Terminal { name, plans, .. }: &Terminal) -> mappings::End {
+    let (header, floor_plan) = (Header::new(name, DataType::F64), plans[0].clone());
+    mappings::End { name: name.clone(), header, floor_plan, ranks: Arc::new([]) }
 }

@@ -8,7 +8,7 @@ use seamline_blocks::{DataType, Rank};
 use seamline_case::{Link, Sampling};
 
 use super::Meeting;
-use super::passage::Route;
+use super::route::Route;
 use crate::error::Result;
 use crate::links::Courier;
 use crate::net::Net;
@@ -65,9 +65,8 @@ impl Sample {
             moments.as_ref().map(|its| Arc::new(its.layout())),
         )?;
         let set = meeting.introduce(net, to, target.as_ref())?;
-        let [route, back] =
-            [false, true].map(|is_back| Route::new(net, &meeting, [&field, &set], is_back, false));
-        let (route, back, layout) = (route?, back?, set.layout());
+        let route = Route::new(net, &meeting, [&field, &set], false)?;
+        let (back, layout) = (route.reversed(), set.layout());
         let schema = Arc::new(set.schema.expect("it has particles"));
         let (weight, velocity) = (&to.field[schema.name().len() + 1..], sampling.velocity.iter());
         let columns = Columns::named(&schema, weight, velocity.map(String::as_str));
@@ -86,9 +85,7 @@ impl Sample {
             true => route.passages[0].components(columns.velocity.len()),
             false => Ok((0..columns.velocity.len()).map(|c| (c, false)).collect()),
         };
-        let components = components.map_err(|cause| {
-            meeting.error(net, "cannot map its particles", &meeting.link.map_span, cause)
-        })?;
+        let components = components.map_err(|cause| meeting.unmappable(net, cause))?;
         Ok(Self { meeting, sampling, target, schema, columns, layout, route, back, components })
     }
 

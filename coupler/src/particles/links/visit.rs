@@ -12,11 +12,11 @@ use seamline_case::{End, Link, Map, ParticleTransfer, Transfer};
 
 use super::Meeting;
 use super::ends::layout_of;
-use super::passage::Route;
+use super::route::Route;
 use crate::error::Result;
 use crate::links::Courier;
 use crate::net::Net;
-use crate::particles::set::{Set, trade};
+use crate::particles::set::{Set, lay_out, trade};
 use crate::particles::transfers::{deposit, gather};
 use crate::particles::{column, real_attribute};
 use crate::registry::Registry;
@@ -81,7 +81,8 @@ impl Visit {
         let set = meeting.introduce(net, home, particles.as_ref().map(|its| &its.0))?;
         let field = meeting.introduce_field(net, host, layout)?;
         let ends = if deposits { [&set, &field] } else { [&field, &set] };
-        let route = Route::new(net, &meeting, ends, !deposits, false)?;
+        let route = Route::new(net, &meeting, ends, false)?;
+        let route = if deposits { route } else { route.reversed() };
         let mut visitors = Schema::new(&set.name, &field.plans[0], DataType::F64);
         visitors.add("value", DataType::F64)?;
         let sets_it = |other: &&Link| {
@@ -142,8 +143,8 @@ impl Visit {
         all.insert(self.meeting.id.0, (visitors, mesh.shape, mesh.window));
         for (store, _, window) in all.values_mut() {
             if !store.layout().is_like(&self.layout) {
-                store.lay_out(self.layout.clone());
-                let departures = store.departures(true)?;
+                lay_out(net, store, self.layout.clone())?;
+                let departures = store.departures(false)?;
                 let letters = trade(net, &departures)?;
                 store.receive(departures, letters.into_iter().map(|(_, bytes)| bytes));
             }
