@@ -17,24 +17,35 @@ A script watches and steers a running job through `connect`, which needs no MPI.
 from ._arrays import Patch
 from ._block import Block, GpuCounts, Step, Traffic
 from ._connect import connect
+from ._containers import Arrival, Container, ContainerPatch, Containers
 from ._device import DeviceArray
 from ._errors import Error, Refused, Unreachable
 from ._field import Field, Header
 from ._grid import Box, Grid, Points, Zone
+from ._hierarchy import FluxRegister, Hierarchy
 from ._join import join
 from ._loading import has_gpu
 from ._maps import Donors, Sites
+from ._particles import Bin, Particles
 
 __all__ = [
+    "Arrival",
+    "Bin",
     "Block",
     "Box",
+    "Container",
+    "ContainerPatch",
+    "Containers",
     "DeviceArray",
     "Donors",
     "Error",
     "Field",
+    "FluxRegister",
     "GpuCounts",
     "Grid",
     "Header",
+    "Hierarchy",
+    "Particles",
     "Patch",
     "Points",
     "Refused",

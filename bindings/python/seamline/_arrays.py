@@ -3,7 +3,7 @@ a field. Nothing here copies values, and a view holds whatever keeps its memory 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ._device import DeviceArray, borrow, is_on_gpu
 
 if TYPE_CHECKING:
-    from ._native import Gpu, Lent, Raw
+    from ._native import Gpu, Lent, Raw, Storage
 
 Array: TypeAlias = NDArray[Any]
 # A `DeviceArray` on the GPU. A plain union would make every NumPy solver check its types.
@@ -29,14 +29,14 @@ DTYPES: dict[str, np.dtype[Any]] = {
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}
 
 
-def type_name(field: str, dtype: DTypeLike) -> str:
+def type_name(what: str, dtype: DTypeLike) -> str:
     """Seamline's name for a type. Its own names come first: to NumPy, "u8" has eight bytes."""
     if isinstance(dtype, str) and dtype in DTYPES:
         return dtype
     name = _NAMES.get(np.dtype(dtype))
     if name is None:
         known = ", ".join(map(str, DTYPES.values()))
-        raise TypeError(f"field {field}: cannot hold {np.dtype(dtype)}, only {known}")
+        raise TypeError(f"{what}: cannot hold {np.dtype(dtype)}, only {known}")
     return name
 
 
@@ -89,19 +89,23 @@ def _from_dlpack(data: Any) -> Array:
 
 
 class Lender:
-    """The solver's arrays behind a field and its slices, which `rebind` replaces."""
+    """The solver's arrays behind a field, its slices and its levels, which `rebind` replaces."""
 
-    __slots__ = ("__weakref__", "arrays", "is_read_only")
+    __slots__ = ("__weakref__", "_by_storage", "arrays", "is_read_only")
 
-    def __init__(self, is_read_only: bool) -> None:
+    def __init__(self, is_read_only: bool, by_storage: MutableMapping[int, Lender]) -> None:
         self.arrays: Borrowed = ()
-        self.is_read_only = is_read_only
+        self.is_read_only, self._by_storage = is_read_only, by_storage
+
+    def stand_behind(self, storage: Storage) -> None:
+        """Lets a transfer into this storage find the arrays that its views must hold."""
+        self._by_storage[storage.key] = self
 
     def lend(self, field: str, arrays: Borrowed) -> list[Lent]:
         """Describes arrays to the library, which then holds them and this object."""
         lent: list[Lent] = []
         for number, array in enumerate(arrays):
-            name, size = type_name(field, array.dtype), array.dtype.itemsize
+            name, size = type_name(f"field {field}", array.dtype), array.dtype.itemsize
             if not (is_writable(array) or self.is_read_only):
                 raise ValueError(f"field {field}: array {number} is read-only, unlike the field")
             if any(stride % size and n > 1 for stride, n in zip(array.strides, array.shape)):
@@ -165,7 +169,7 @@ class Patch:
     zone: int
     """The zone that it lies in."""
     level: int
-    """Its level of refinement, which is 0."""
+    """Its level in a hierarchy, and otherwise 0."""
     part: int
     """In a field on all faces or edges, the axis that it belongs to; else 0."""
     lo: tuple[int, ...]
@@ -173,9 +177,9 @@ class Patch:
     hi: tuple[int, ...]
     """The grid's index of the last item of `valid`."""
 
-    def __init__(self, raw: Raw, lent: Borrowed) -> None:
+    def __init__(self, raw: Raw, lent: Borrowed, level: int = 0) -> None:
         dim = raw["dim"]
-        self.zone, self.level, self.part = raw["zone"], 0, raw["part"]
+        self.zone, self.level, self.part = raw["zone"], level, raw["part"]
         self.lo, self.hi = tuple(raw["lo"][:dim]), tuple(raw["hi"][:dim])
         whole: Any = view(raw, lent)
         self._array = self._valid = whole
@@ -207,4 +211,5 @@ class Patch:
         return np.ix_(*(np.arange(lo, hi + 1) for lo, hi in zip(self.lo, self.hi)))
 
     def __repr__(self) -> str:
-        return f"<Patch {self.lo} to {self.hi} of zone {self.zone}>"
+        level = f", level {self.level}" if self.level else ""
+        return f"<Patch {self.lo} to {self.hi} of zone {self.zone}{level}>"

@@ -6,7 +6,7 @@ import contextlib
 import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -17,13 +17,26 @@ from numpy.typing import ArrayLike, DTypeLike
 from . import _mpi
 from ._arrays import Lender, Patch, in_place, is_writable, listed, type_name
 from ._companions import Companion, Companions
+from ._containers import C, ContainerPatch, Containers, Held
 from ._device import Device, is_on_gpu, stream_handle
 from ._errors import describe
-from ._field import Field
-from ._grid import Box, BoxLike, Grid, Points, Zone, corners, patch_options, zone_options
+from ._field import Field, native_field
+from ._grid import (
+    Box,
+    BoxLike,
+    Grid,
+    Points,
+    Zone,
+    corners,
+    native_grid,
+    patch_options,
+    zone_options,
+)
+from ._hierarchy import AllLevels, FluxRegister, Hierarchy, hierarchy_options
 from ._kernels import Fields, Names, Numbers, kernel
 from ._maps import Donors, Sites, decode_sites, encode_donors, encode_rows, encode_sites
 from ._params import Params
+from ._particles import Particles, particles_options
 from ._values import count, counts
 
 if TYPE_CHECKING:
@@ -131,6 +144,32 @@ class Block:
         )
         return Grid(self._native.grid(options))
 
+    def hierarchy(
+        self,
+        base: Grid,
+        ratios: Sequence[int | Sequence[int]] = (),
+        *,
+        max_patch: int | None = None,
+        buffer: int | None = None,
+        blocking: int | None = None,
+        efficiency: float | None = None,
+    ) -> Hierarchy:
+        """Makes a grid with levels, which has `base` alone until its first regrid. Collective.
+
+        Args:
+            base: The grid that level 0 starts as.
+            ratios: For each finer level that it may have, one ratio or one for each axis.
+            max_patch: The most cells along a side of a new patch: by default 32, or 1024 on one axis.
+            buffer: How many cells round each tag are refined too, by default 1.
+            blocking: Cells are refined in blocks of this many along each axis, by default 4.
+            efficiency: The least share of a box's blocks that have a tag, by default 0.7.
+        """
+        native = native_grid("the base of a hierarchy", base)
+        options = hierarchy_options(
+            base.dim, ratios, efficiency, max_patch=max_patch, buffer=buffer, blocking=blocking
+        )
+        return Hierarchy(self._native.hierarchy(native, options))
+
     def points(
         self,
         ids: ArrayLike,
@@ -192,7 +231,8 @@ class Block:
 
         Args:
             name: Its name in the case file.
-            grid: A grid or points. With none it is a global value, of which each rank has a copy.
+            grid: A grid, a hierarchy or points. With none it is a global value, of which each rank
+                has a copy.
             data: The solver's own array, or a list with one for each of this rank's patches,
                 ghosts included and of any strides. It is used in place. Without it Seamline
                 allocates: values start as 0, and floating-point ghosts as NaN.
@@ -230,12 +270,12 @@ class Block:
         if device is None and given and is_on_gpu(given[0]):
             device = "cuda"
         arrays = in_place(name, given, self._native.gpu() if given and device == "cuda" else None)
-        lender = Lender(bool(read_only) or not all(map(is_writable, arrays)))
+        lender = Lender(bool(read_only) or not all(map(is_writable, arrays)), self._lenders)
         lender.arrays = arrays
         if dtype is None:
             dtype = arrays[0].dtype if arrays else np.float64
         options = {
-            "dtype": type_name(name, dtype),
+            "dtype": type_name(f"field {name}", dtype),
             "centring": centring,
             "ghosts": counts("ghosts", ghosts, 0 if grid is None else grid.dim),
             "shape": counts("shape", shape)
@@ -261,11 +301,67 @@ class Block:
             "areas": self._companions.name(self.field, name, grid, "areas", areas),
         }
         native = self._native.field(name, None if grid is None else grid._native, options)
-        self._lenders[native.storage().key] = lender
-        field = Field(native, grid, lender)
+        lender.stand_behind(native.storage())
+        field = (
+            AllLevels(native, grid, lender)
+            if isinstance(grid, Hierarchy)
+            else Field(native, grid, lender)
+        )
         if groups:
             self._grouped[name] = field
         return field
+
+    def flux_register(self, name: str, field: Field) -> FluxRegister:
+        """Makes a register for the fluxes of a field in the cells of a hierarchy. Collective."""
+        native = native_field(f"what flux register {name} corrects", field)
+        return FluxRegister(self._native.flux_register(name, native), name)
+
+    def particles(
+        self,
+        name: str,
+        grid: Grid,
+        attributes: Mapping[str, DTypeLike] | None = None,
+        *,
+        positions: DTypeLike = "f64",
+        aligned: Sequence[str] | Sequence[Sequence[str]] = (),
+    ) -> Particles:
+        """Makes an empty set of particles. Links can name those that are made before the start.
+
+        Args:
+            name: Its name in the case file.
+            grid: A grid or a hierarchy.
+            attributes: The type of each column beside the id and the position, as for a field.
+            positions: The type of the coordinates: float64 or float32.
+            aligned: The attributes that are the components of a vector along the index axes, which
+                links turn; or a list of such vectors.
+        """
+        native = native_grid(f"what particles {name} lie on", grid)
+        options = particles_options(name, attributes, positions, aligned)
+        return Particles(self._native.particles(name, native, options), name, grid)
+
+    def containers(
+        self,
+        name: str,
+        grid: Grid,
+        factory: Callable[[ContainerPatch], C],
+        *,
+        ghosts: int | Sequence[int] = 0,
+        rollback: bool = True,
+    ) -> Containers[C]:
+        """Makes a `Container` for each patch. Links can name those that are made before the start.
+
+        Args:
+            name: Their name in the case file.
+            grid: A grid or a hierarchy.
+            factory: Makes the container of one of this rank's patches, now and after each regrid.
+            ghosts: The width of the ghost layer, or one for each axis.
+            rollback: Whether their contents are restored when a window is repeated.
+        """
+        native = native_grid(f"what containers {name} lie on", grid)
+        _check_callable("the factory of", name, factory)
+        make, widths = partial(Held, factory, grid.dim), counts("ghosts", ghosts, grid.dim)
+        made = self._native.containers(name, native, make, widths, bool(rollback))
+        return Containers(made, name, grid)
 
     def group(self, name: str) -> list[Field]:
         """The fields that declared this group before the start, in order of name."""

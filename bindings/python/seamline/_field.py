@@ -56,6 +56,7 @@ class Field:
         "__weakref__",
         "_gpu",
         "_lender",
+        "_level",
         "_native",
         "_note_use",
         "_opened",
@@ -76,8 +77,10 @@ class Field:
     device: Device
     """Where it lives, and where links and ghost fills work."""
 
-    def __init__(self, native: _native.Field, grid: Grid | None, lender: Lender) -> None:
-        self._native, self._lender = native, lender
+    def __init__(
+        self, native: _native.Field, grid: Grid | None, lender: Lender, level: int | None = None
+    ) -> None:
+        self._native, self._lender, self._level = native, lender, level
         header, dim = native.header(), 0 if grid is None else grid.dim
         header |= {"dtype": DTYPES[header["dtype"]], "ghosts": header["ghosts"][:dim]}
         header |= {key: tuple(value) for key, value in header.items() if isinstance(value, list)}
@@ -86,8 +89,9 @@ class Field:
         self._gpu = storage.gpu()
         self.device = "cuda" if self._gpu else "cpu"
         self._note_use: Callable[[], None]
-        if self._gpu:
-            self._note_use = partial(native.open, "cuda", self._usual_intent())
+        if self._gpu or level is not None:
+            # This also refuses a level that a regrid has replaced.
+            self._note_use = partial(native.open, self.device, self._usual_intent())
         else:
             self._note_use = _nothing if self.header.read_only else storage.mark_written
         # Each is kept with the solver's arrays that it views.
@@ -104,7 +108,7 @@ class Field:
         """
         lent = self._lender.arrays
         if self._whole[0] is not lent:
-            self._whole = lent, _whole(self._native, self.device, lent)
+            self._whole = lent, self._make_whole(self._native, self.device, lent)
         self._note_use()
         return self._whole[1]
 
@@ -117,12 +121,14 @@ class Field:
         if intent == "overwrite":
             # This gives up the old values, so what can be refused is refused first.
             self._native.whole(self.device)
-        return self._open(_whole, device, intent)
+        return self._open(Field._make_whole, device, intent)
 
     def patches(
         self, *, device: Device | None = None, intent: Intent | None = None
     ) -> tuple[Patch, ...]:
         """This rank's patches. On all faces or edges, each comes once for each axis.
+
+        On a hierarchy they are those of all levels as they stand, from the coarsest up.
 
         Args:
             device: The side to view, by default the field's own. A field on the GPU has a mirror
@@ -132,11 +138,11 @@ class Field:
                 The default is "write", or "read" on a read-only handle.
         """
         if device is not None or intent is not None:
-            opened: tuple[Patch, ...] = self._open(_patches, device, intent)
+            opened: tuple[Patch, ...] = self._open(Field._make_patches, device, intent)
             return opened
         lent = self._lender.arrays
         if self._patches[0] is not lent:
-            self._patches = lent, _patches(self._native, self.device, lent)
+            self._patches = lent, self._make_patches(self._native, self.device, lent)
         self._note_use()
         return self._patches[1]
 
@@ -155,14 +161,16 @@ class Field:
     def rebind(self, data: object) -> None:
         """Follows a solver that swaps its buffers, to arrays of the same shapes and strides.
 
-        Slices of the field follow too. Views taken before go on showing the old arrays.
+        Slices of the field follow too. Views taken before go on showing the old arrays. A field on
+        a hierarchy takes one list for all its levels, and a level takes its own.
         """
         arrays = in_place(self.name, listed(data), self._gpu)
         if self._gpu and self._lender.is_read_only:
             # JAX reuses a dropped array at once, on a stream that no solver can name.
             self._gpu.wait()
         self._native.rebind(self._lender.lend(self.name, arrays))
-        self._lender.arrays = arrays
+        old, start = self._lender.arrays, self._native.arrays_below(self._level or 0)
+        self._lender.arrays = old[:start] + arrays + old[start + len(arrays) :]
 
     def slice(self, axis: int, start: int, stop: int) -> Field:
         """The values in `range(start, stop)` of an extra axis, in the same memory."""
@@ -183,17 +191,49 @@ class Field:
 
     def named(self, name: str) -> Field:
         """The same values under a name of their own, so that links can reach a slice."""
-        return self._derive(self._native.named(name))
+        native = self._native.named(name)
+        self._lender.stand_behind(native.storage())
+        return self._derive(native)
 
-    def fill_ghosts(self) -> None:
+    @property
+    def levels(self) -> int:
+        """The number of levels that its hierarchy has now, which is 1 on a plain grid."""
+        return self._native.levels()
+
+    def level(self, level: int) -> Field:
+        """One level as an ordinary field, until a regrid changes that level or one below it."""
+        number = count("level", level)
+        native = self._native.level(number)
+        if native.storage().key == self._native.storage().key:
+            return self
+        return Field(native, Grid(native.grid()), self._lender, number)
+
+    def fill_ghosts(self, earlier: Field | None = None, share: float | None = None) -> None:
         """Fills ghosts from other patches, round periods and across the grid's seams. Collective.
 
-        What a link writes is left alone.
+        What a link writes is left alone. On a hierarchy the rest comes from the level below, which
+        one `level(n)` can take at `share` of the way from `earlier` to this field.
         """
-        self._native.fill_ghosts()
+        if earlier is None and share is None:
+            self._native.fill_ghosts()
+        elif earlier is None or share is None:
+            raise TypeError(f"field {self.name}: earlier and share come together")
+        else:
+            self._native.fill_ghosts_between(native_field("earlier", earlier), share)
+
+    def average_down(self) -> None:
+        """Gives each item under a finer level the mean of those there. Collective.
+
+        That is from the finest level to level 0, or from one `level(n)` to the level below.
+        """
+        self._native.average_down()
 
     def sum(self) -> float:
-        """The sum of all valid values, the same bits on any number of ranks. Collective."""
+        """The sum of all valid values, the same bits on any number of ranks. Collective.
+
+        On a hierarchy it counts the cells that no finer ones cover, each by its share of a cell of
+        level 0 unless the field is extensive.
+        """
         return self._native.sum()
 
     def min(self) -> float:
@@ -214,22 +254,29 @@ class Field:
         key, lent = (make, device, intent == "read"), self._lender.arrays
         if key not in self._opened or self._opened[key][0] is not lent:
             native = self._native.read_only() if intent == "read" else self._native
-            self._opened[key] = lent, make(native, device, lent)
+            self._opened[key] = lent, make(self, native, device, lent)
         return self._opened[key][1]
 
     def _derive(self, native: _native.Field) -> Field:
-        return Field(native, self.grid, self._lender)
+        return Field(native, self.grid, self._lender, self._level)
+
+    def _make_whole(self, native: _native.Field, device: Device, lent: Borrowed) -> View:
+        return view(native.whole(device), lent)
+
+    def _make_patches(
+        self, native: _native.Field, device: Device, lent: Borrowed
+    ) -> tuple[Patch, ...]:
+        return tuple(Patch(raw, lent, self._level or 0) for raw in native.arrays(device))
 
     def __repr__(self) -> str:
         return f"<Field {self.name} of {self.header.dtype}>"
 
 
-def _whole(native: _native.Field, device: Device, lent: Borrowed) -> View:
-    return view(native.whole(device), lent)
-
-
-def _patches(native: _native.Field, device: Device, lent: Borrowed) -> tuple[Patch, ...]:
-    return tuple(Patch(raw, lent) for raw in native.arrays(device))
+def native_field(what: str, field: object) -> _native.Field:
+    """The library's handle on an argument that must be a field."""
+    if not isinstance(field, Field):
+        raise TypeError(f"{what} must be a field, not a {type(field).__name__}")
+    return field._native
 
 
 def _nothing() -> None:

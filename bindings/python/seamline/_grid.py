@@ -156,17 +156,29 @@ def patch_options(
     weights: Callable[[Box], float] | None,
 ) -> dict[str, Any]:
     """The options that say how a grid is cut and dealt."""
-
-    def cells(lo: Sequence[int], hi: Sequence[int], zone: int = 0) -> _native.Cells:
-        return count("zone", zone), _index("a patch's lo", lo, dim), _index("a patch's hi", hi, dim)
-
     if not (weights is None or callable(weights)):
         raise TypeError("weights must be a function that gives the cost of a Box")
     return {
         "max_patch": None if max_patch is None else counts("max_patch", max_patch, dim),
-        "patches": None if patches is None else [cells(*patch) for patch in patches],
+        "patches": None if patches is None else box_cells(dim, patches),
         "weights": None if weights is None else lambda *cells: weights(_box(dim, *cells)),
     }
+
+
+def box_cells(dim: int, boxes: Iterable[BoxLike]) -> list[_native.Cells]:
+    """The solver's own patches."""
+
+    def cells(lo: Sequence[int], hi: Sequence[int], zone: int = 0) -> _native.Cells:
+        return count("zone", zone), _index("a patch's lo", lo, dim), _index("a patch's hi", hi, dim)
+
+    return [cells(*box) for box in boxes]
+
+
+def native_grid(what: str, grid: object) -> _native.Grid:
+    """The library's handle on an argument that must be a grid."""
+    if not isinstance(grid, Grid):
+        raise TypeError(f"{what} must be a grid, not a {type(grid).__name__}")
+    return grid._native
 
 
 def corners(

@@ -3,19 +3,27 @@ a field's. It works with `amrex.space1d`, `space2d` and `space3d`, and imports n
 
     grid = seamline.amrex.grid(block, density, geometry)
     seamline.amrex.field(block, "density", grid, density, units="kg m-3")
+
+With refinement, a field is a list with one `MultiFab` for each level:
+
+    mesh = block.hierarchy(seamline.amrex.grid(block, levels[0], geometry), ratios=[2, 2])
+    u = seamline.amrex.field(block, "u", mesh, levels[0])
+    seamline.amrex.set_levels(mesh, {u: levels})
 """
 
 import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, Memory
+from ._arrays import Array, Memory, listed
 from ._block import Block
 from ._field import Field
 from ._grid import Box, Grid, Zone
+from ._hierarchy import Hierarchy
 
-__all__ = ["field", "grid"]
+__all__ = ["field", "grid", "set_levels"]
 
 
 def grid(block: Block, multifab: Any, geometry: Any) -> Grid:
@@ -34,26 +42,60 @@ def field(block: Block, name: str, grid: Grid, multifab: Any, **options: Any) ->
 
     A single component gives no extra axis, unless `components=1` asks for one. `options` are
     those of `Block.field`. The field keeps the `MultiFab` alive; do not clear or redefine it.
+    On a hierarchy that has several levels by now, give a list with one for each.
     """
-    arrays = dict(_fabs(multifab))
-    if arrays.keys() != set(grid.patches()):
-        raise ValueError(f"field {name}: this rank's boxes of the MultiFab are not the grid's")
+    multifabs = listed(multifab)
+    grids = map(grid.level, range(grid.levels)) if isinstance(grid, Hierarchy) else [grid]
+    levels = [level.patches() for level in grids]
+    multifab = multifabs[0]
     if multifab.n_comp > 1:
         options.setdefault("components", multifab.n_comp)
+    arrays = _arrays(name, grid.dim, levels, multifabs, "components" in options)
     if not arrays:
         # A rank without boxes must declare the same type as the others.
         real = "f32" if _config(multifab).precision == "SINGLE" else "f64"
         options.setdefault("dtype", "i32" if type(multifab).__name__ == "iMultiFab" else real)
-    last = slice(None) if "components" in options else 0
-    items = (*[slice(None)] * grid.dim, *[0] * (3 - grid.dim), last)
     return block.field(
         name,
         grid,
-        data=[arrays[box][items] for box in grid.patches()],
+        data=arrays,
         ghosts=list(multifab.n_grow_vect),
         centring=_centring([multifab.is_nodal(axis) for axis in range(grid.dim)]),
         **options,
     )
+
+
+def set_levels(mesh: Hierarchy, data: Mapping[Field, Sequence[Any]]) -> None:
+    """Gives a hierarchy the boxes of the solver's levels, and its fields their memory. Collective.
+
+    `data` has a list for each field that lives in `MultiFab`s, with one for each level from 0.
+    """
+    if not data:
+        raise ValueError("set_levels needs the MultiFabs of a field, to take the boxes from")
+    levels = [[box for box, _ in _fabs(level)] for level in listed(next(iter(data.values())))]
+    arrays = {
+        u: _arrays(u.name, mesh.dim, levels, listed(multifabs), bool(u.header.shape))
+        for u, multifabs in data.items()
+    }
+    mesh.set_levels(levels, arrays)
+
+
+def _arrays(
+    name: str, dim: int, levels: list[list[Box]], multifabs: Sequence[Any], has_components: bool
+) -> list[Array]:
+    """The values of these boxes, level by level, without the axes that the field lacks."""
+    if len(multifabs) != len(levels):
+        raise ValueError(f"field {name}: has {len(multifabs)} MultiFabs for {len(levels)} levels")
+    items: Any = (*[slice(None)] * dim, *[0] * (3 - dim), slice(None) if has_components else 0)
+    arrays = []
+    for boxes, multifab in zip(levels, multifabs):
+        fabs = dict(_fabs(multifab))
+        if fabs.keys() != set(boxes):
+            raise ValueError(f"field {name}: this rank's boxes of the MultiFab are not the grid's")
+        if multifab.n_comp > 1 and not has_components:
+            raise ValueError(f"field {name}: has one component, but a MultiFab {multifab.n_comp}")
+        arrays += [fabs[box][items] for box in boxes]
+    return arrays
 
 
 def _fabs(multifab: Any) -> list[tuple[Box, Array]]:

@@ -18,7 +18,7 @@ pub struct Storage(pub Arc<seamline_blocks::Storage>);
 impl Storage {
     /// The same for all handles to one storage.
     #[getter]
-    fn key(&self) -> usize {
+    pub fn key(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 

@@ -11,12 +11,15 @@ use seamline::Param;
 
 use crate::arrays::{ids, positions, values};
 use crate::callbacks::{self, Donors};
+use crate::containers::Containers;
 use crate::errors::{Error, raise};
 use crate::field::{Field, FieldOptions};
 use crate::gpu::{self, Gpu};
 use crate::grid::{Grid, GridOptions, PointsOptions};
+use crate::hierarchy::{FluxRegister, Hierarchy, HierarchyOptions};
 use crate::home_thread::{AtHome, waiting};
 use crate::kernels::Kernel;
+use crate::particles::{Particles, ParticlesOptions};
 use crate::shutdown;
 
 const FINISHED: &str = "this block has finished";
@@ -92,6 +95,39 @@ impl Block {
     fn field(&self, name: &str, grid: Option<&Grid>, options: FieldOptions) -> PyResult<Field> {
         let block = self.open()?;
         options.build(grid.map_or_else(|| block.global(name), |grid| block.field(name, &grid.0)))
+    }
+
+    fn hierarchy(
+        &self,
+        py: Python<'_>,
+        base: &Grid,
+        options: HierarchyOptions,
+    ) -> PyResult<Hierarchy> {
+        let mesh = self.collective(py, |block| options.describe(block.hierarchy(&base.0)).build());
+        Ok(Hierarchy(AtHome::new(mesh?)))
+    }
+
+    fn flux_register(&self, py: Python<'_>, name: &str, field: &Field) -> PyResult<FluxRegister> {
+        let field = field.0.get()?;
+        let register = self.collective(py, |block| block.flux_register(name, field))?;
+        Ok(FluxRegister(AtHome::new(register)))
+    }
+
+    fn particles(&self, name: &str, grid: &Grid, options: ParticlesOptions) -> PyResult<Particles> {
+        options.build(self.open()?.particles(name, &grid.0))
+    }
+
+    fn containers(
+        &self,
+        name: &str,
+        grid: &Grid,
+        factory: Py<PyAny>,
+        ghosts: Vec<usize>,
+        rollback: bool,
+    ) -> PyResult<Containers> {
+        let block = self.open()?;
+        let set = block.containers(name, &grid.0).ghosts_per_axis(ghosts);
+        Containers::build(if rollback { set } else { set.no_rollback() }, factory)
     }
 
     fn gpu(&self) -> PyResult<Gpu> {

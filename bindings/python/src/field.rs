@@ -3,12 +3,13 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use seamline::{
-    Alignment, Amount, AnyField, Centring, FieldBuilder, Index, Intent, Positive, Shared,
+    Alignment, Amount, AnyField, Centring, FieldBuilder, Index, Intent, Positive, Shared, Side,
 };
 
 use crate::arrays::{Lent, Raw, Storage, data_type, solver_arrays};
 use crate::errors::raise;
 use crate::gpu::side;
+use crate::grid::Grid;
 use crate::home_thread::{AtHome, waiting};
 
 #[derive(FromPyObject)]
@@ -202,7 +203,10 @@ impl Field {
     /// Brings a side up to date. `whole` and `arrays` need that for the host's side of a GPU's field.
     fn open(&self, py: Python<'_>, device: &str, access: &str) -> PyResult<()> {
         let (field, side, intent) = (self.0.get()?, side(device)?, intent(access)?);
-        waiting(py, || Ok(field.open(side, intent)?))
+        match field.side() {
+            Side::Host => field.open(side, intent).map_err(raise),
+            Side::Device => waiting(py, || Ok(field.open(side, intent)?)),
+        }
     }
 
     fn whole(&self, device: &str) -> PyResult<Raw> {
@@ -238,6 +242,40 @@ impl Field {
 
     fn named(&self, name: &str) -> PyResult<Self> {
         Self::of(self.0.get()?.named(name))
+    }
+
+    fn grid(&self) -> PyResult<Grid> {
+        Ok(Grid(self.0.get()?.grid().clone()))
+    }
+
+    fn levels(&self) -> PyResult<usize> {
+        Ok(self.0.get()?.levels())
+    }
+
+    fn level(&self, level: usize) -> PyResult<Self> {
+        Self::of(self.0.get()?.level(level))
+    }
+
+    /// The key of each level's storage, which a regrid that replaces the level changes.
+    fn level_keys(&self) -> PyResult<Vec<usize>> {
+        let field = self.0.get()?;
+        let key = |n| Ok(Storage(field.level(n).map_err(raise)?.storage().clone()).key());
+        (0..field.levels()).map(key).collect()
+    }
+
+    /// The number of this rank's arrays on the levels below this one.
+    fn arrays_below(&self, level: usize) -> PyResult<usize> {
+        let field = self.0.get()?;
+        (0..level).map(|n| Ok(field.level(n).map_err(raise)?.array_count())).sum()
+    }
+
+    fn average_down(&self, py: Python<'_>) -> PyResult<()> {
+        self.collective(py, AnyField::average_down)
+    }
+
+    fn fill_ghosts_between(&self, py: Python<'_>, earlier: &Self, share: f64) -> PyResult<()> {
+        let (field, earlier) = (self.0.get()?, earlier.0.get()?);
+        waiting(py, || field.fill_ghosts_between(earlier, share))
     }
 
     fn fill_ghosts(&self, py: Python<'_>) -> PyResult<()> {

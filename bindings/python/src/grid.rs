@@ -9,7 +9,7 @@ use crate::arrays::{ids, positions};
 use crate::errors::{call_back, raise};
 
 /// A zone's number, and the lowest and highest of some of its cells.
-type Cells = (u32, Index, Index);
+pub type Cells = (u32, Index, Index);
 
 /// A zone's lowest and highest cell, its periodic axes and its corners.
 type PlainZone = (Index, Index, [bool; 3], Option<([f64; 3], [f64; 3])>);
@@ -97,7 +97,7 @@ impl PointsOptions {
     }
 }
 
-fn cells(patch: &Patch) -> Cells {
+pub fn cells(patch: &Patch) -> Cells {
     (patch.zone, patch.cells.lo, patch.cells.hi)
 }
 

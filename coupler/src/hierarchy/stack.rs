@@ -186,13 +186,23 @@ impl Stack {
         tier.averagings.of(&fine, || Averaging::plan(net, &fine, &coarse))?.run(net, &fine, &coarse)
     }
 
-    /// Swaps the solver's arrays of every level, and returns the old ones.
+    /// Swaps the solver's arrays of every level or of none, and returns the old ones.
     pub(super) fn rebind(&self, arrays: Vec<SolverArray>) -> Result<Vec<SolverArray>> {
         let (arrays, mut old) = (by_level(&self.header, &self.mesh.levels(), arrays)?, Vec::new());
-        for (tier, arrays) in self.tiers.borrow().iter().zip(arrays) {
-            old.extend(tier.data.rebind(arrays)?);
+        let tiers = self.tiers.borrow();
+        for (tier, arrays) in tiers.iter().zip(arrays) {
+            match tier.data.rebind(arrays) {
+                Ok(arrays) => old.push(arrays),
+                Err(refusal) => {
+                    tiers
+                        .iter()
+                        .zip(old)
+                        .try_for_each(|(tier, old)| tier.data.rebind(old).map(drop))?;
+                    return Err(refusal.into());
+                }
+            }
         }
-        Ok(old)
+        Ok(old.into_iter().flatten().collect())
     }
 
     pub(super) fn check_can_follow(

@@ -16,13 +16,13 @@ with seamline.join() as block:
     domain = amr.Box(amr.IntVect([-4, 0, 0][:dim]), amr.IntVect([7, 7, 3][:dim]))
     extent = amr.RealBox([0, 0, 0][:dim], [3, 2, 1][:dim])
     geometry = amr.Geometry(domain, extent, 0, [0, 1, 0][:dim])
+    ghosts = amr.IntVect([1, 2, 0][:dim])
 
     def make(nodal, components, size=4 if sends else 6):
         boxes = amr.BoxArray(domain)
         boxes.max_size(size)
         for axis in nodal:
             boxes.surroundingNodes(axis)
-        ghosts = amr.IntVect([1, 2, 0][:dim])
         multifab = amr.MultiFab(boxes, amr.DistributionMapping(boxes), components, ghosts)
         multifab.set_val(-1.0)
         return multifab
@@ -49,6 +49,18 @@ with seamline.join() as block:
     gc.collect()
     make((), 1).set_val(5.0)
     assert orphan.max() == -1
+
+    mesh = block.hierarchy(grid, ratios=[2])
+    patch = amr.BoxArray(amr.Box(amr.IntVect([-4, 4, 0][:dim]), amr.IntVect([3, 11, 3][:dim])))
+    patch.max_size(4)
+    levels = [make((), 2), amr.MultiFab(patch, amr.DistributionMapping(patch), 2, ghosts)]
+    levels[1].set_val(3.0)
+    refined = seamline.amrex.field(block, "refined", mesh, levels[0])
+    seamline.amrex.set_levels(mesh, {refined: levels})
+    refined.average_down()
+    covered, everywhere = (32, 384) if dim == 3 else (16, 96)
+    assert levels[0].sum(1) == 4 * covered - everywhere == refined.sum() / 2
+    assert seamline.amrex.field(block, "again", mesh, levels).level(1).min() == 3
 
     for multifab in multifabs.values() if sends else []:
         for array, right, _ in values(multifab):
