@@ -15,7 +15,9 @@ A script watches and steers a running job through `connect`, which needs no MPI.
 """
 
 from ._arrays import Patch
-from ._block import Block, GpuCounts, Step, Traffic
+from ._block import Block, Step
+from ._block_gpu import GpuCounts
+from ._block_links import Traffic
 from ._connect import connect
 from ._containers import Arrival, Container, ContainerPatch, Containers
 from ._device import DeviceArray

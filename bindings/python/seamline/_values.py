@@ -54,3 +54,9 @@ def positions(what: str, values: ArrayLike) -> NDArray[np.float64]:
     xyz = np.zeros((*array.shape[:-1], 3))
     xyz[..., : array.shape[-1]] = array
     return xyz
+
+
+def check_callable(kind: str, name: str, function: object) -> None:
+    """Refuses what is no function where it is given, and not where it would first be called."""
+    if not callable(function):
+        raise TypeError(f"{kind} {name} needs a function, not a {type(function).__name__}")
