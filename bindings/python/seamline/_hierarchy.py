@@ -75,7 +75,12 @@ class Hierarchy(Grid):
             data: For each field that lives in the solver's arrays, one list of its new arrays,
                 in the order of `patches`. Other fields, and particles, come along.
         """
-        mine = [box_cells(self.dim, boxes) for boxes in patches]
+        levels = [list(boxes) for boxes in patches]
+        if any(boxes and np.ndim(boxes[0][0]) == 0 for boxes in levels):
+            raise TypeError("patches needs a list of boxes for each level: [[(lo, hi), ...], ...]")
+        if not (data is None or isinstance(data, Mapping)):
+            raise TypeError("data is a dict with a list of arrays for each field")
+        mine = [box_cells(self.dim, boxes) for boxes in levels]
         lent, borrowed = [], []
         for field, given in (data or {}).items():
             native = native_field("each key of data", field)

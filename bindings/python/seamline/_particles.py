@@ -60,8 +60,14 @@ class Particles:
 
     def __setitem__(self, column: str, values: ArrayLike) -> None:
         target = np.asarray(self._native.column(column, False))
+        given = as_type(self.name, column, values, target.dtype)
+        if given.ndim and given.shape != target.shape:
+            raise ValueError(
+                f"particles {self.name}: {column} was given the shape {given.shape}, "
+                f"but this rank has {len(target)} particles"
+            )
         # NumPy copies nothing from an array to itself, which is how `ions[column] += x` ends.
-        target[...] = as_type(self.name, column, values, target.dtype)
+        target[...] = given
 
     def __len__(self) -> int:
         return self._native.len()

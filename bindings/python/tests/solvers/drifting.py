@@ -118,6 +118,8 @@ def refusals(block, grid, ions):
             ions.add(**columns)
     with raises(seamline.Error, "ids cannot be written"):
         ions["id"] = 0
+    with raises(ValueError, f"this rank has {before} particles"):
+        ions["weight"] = np.ones(before + 1)
     with raises(ValueError, "read-only"):
         ions["id"][:] = 0
     with raises(TypeError, "one boolean for each particle"):

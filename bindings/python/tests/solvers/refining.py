@@ -84,6 +84,8 @@ def planes(block, base):
 
     with raises(seamline.Error, "take one `level(n)` of it"):
         _ = u.array
+    with raises(TypeError, "a list of boxes for each level"):
+        mesh.set_levels([((0, 0), (15, 15))])
     with raises(seamline.Error, "has no level 3"):
         u.level(3)
     with raises(TypeError, "tags must be a field"):
