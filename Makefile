@@ -29,7 +29,7 @@ test: lint
 	@scripts/need c++ fortran cmake
 	@scripts/need ip || echo "could not install ip, so the test of two hosts will be skipped" >&2
 	@scripts/need mpich || echo "could not install MPICH, so its tests will be skipped" >&2
-	@! command -v micromamba >/dev/null || benches/peers/install.sh amrex || \
+	@! command -v micromamba >/dev/null || benches/peers/install.sh libamrex || \
 		echo "could not install AMReX, so its test may be skipped" >&2
 	cargo build --workspace
 	export SEAMLINE_NVRTC="$${SEAMLINE_NVRTC:-$$(scripts/nvrtc)}" SEAMLINE_CACHE="$$(realpath "$(target)")/kernels" && \

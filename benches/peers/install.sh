@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: benches/peers/install.sh [amrex] [precice]
 # Installs those peers, or both, from conda-forge under target/peers, and builds their benchmarks
-# there. Whatever is already up to date is left alone.
+# there. Whatever is already up to date is left alone. `libamrex` is AMReX without its benchmarks.
 set -eu
 cd "$(dirname "$0")/../.."
 
@@ -44,9 +44,11 @@ command -v "$compiler" >/dev/null ||
 [ $# -gt 0 ] || set -- amrex precice
 for name; do
     case $name in
-    amrex)
+    amrex | libamrex)
         fetch amrex 26.10 'nompi_dp_*'
+        [ "$name" = amrex ] || continue
         build amrex -fopenmp -lamrex_3d
+        build amrex-levels -fopenmp -lamrex_3d
         build amrex-particles -fopenmp -lamrex_3d
         ;;
     precice)

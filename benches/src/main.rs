@@ -8,6 +8,7 @@ mod gpu;
 mod hub;
 mod iterated;
 mod launch;
+mod levels;
 mod loops;
 mod overlap;
 mod packed;
@@ -28,6 +29,7 @@ fn main() -> Result<()> {
         Some("--ghosts") => ghosts::solve(),
         Some("--gpu") => gpu::solve(&arguments[1]),
         Some("--iterated") => iterated::solve(),
+        Some("--levels") => levels::solve(),
         Some("--loops") => loops::solve(),
         Some("--overlap") => overlap::solve(),
         Some("--particles") => particles::solve(),

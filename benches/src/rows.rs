@@ -18,7 +18,7 @@ type Section = fn() -> Result<()>;
 
 /// Prints the sections that `chosen` names, or all.
 pub fn print(chosen: &[String]) -> Result<()> {
-    let sections: [(&str, Section); 22] = [
+    let sections: [(&str, Section); 23] = [
         ("C1", c1),
         ("C2", c2),
         ("C3", c3),
@@ -29,6 +29,7 @@ pub fn print(chosen: &[String]) -> Result<()> {
         ("C8", surfaces::c8),
         ("C9", surfaces::c9),
         ("C10", c10),
+        ("C11", crate::levels::c11),
         ("C12", crate::particles::c12),
         ("C15", c15),
         ("C16", c16),

@@ -99,6 +99,9 @@ impl AnyField {
                 Some(stack) => registry.add_stack(stack, data.clone())?,
                 None => insert_new(&mut registry.fields, "field", name, data.clone())?,
             }
+            registry
+                .single_levels
+                .extend(self.tiered().and_then(|its| its.level).map(|_| name.to_owned()));
             registry.fills.insert(name.to_owned(), fills.clone());
             if !registry.grids.iter().any(|known| known.is(data.grid())) {
                 registry.grids.push(data.grid().clone());

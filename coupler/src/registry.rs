@@ -40,6 +40,8 @@ pub(crate) struct Registry {
     pub meshes: Vec<Rc<Mesh>>,
     /// Those of the fields that lie on a hierarchy, with their handles. `fields` has all their levels as one.
     pub stacks: BTreeMap<String, (Rc<Stack>, AnyField)>,
+    /// The names of fields that are one level of such a field.
+    pub single_levels: Vec<String>,
     pub registers: Vec<Rc<Register>>,
     /// Its particles and containers, whenever they were made. Links can name those made before the start.
     pub passengers: BTreeMap<String, Rc<dyn Passenger>>,

@@ -239,8 +239,9 @@ impl Session {
         let is_replaced =
             |grid: &seamline_blocks::Grid| old.grids()[kept..].iter().any(|its| its.is(grid));
         let mut ends = self.net.case.links.iter().flat_map(|link| [&link.from, &link.to]);
-        let is_pinned =
-            |name| registry.fields.get(name).is_some_and(|field| is_replaced(field.grid()));
+        let is_pinned = |name| {
+            registry.single_levels.contains(name) && is_replaced(registry.fields[name].grid())
+        };
         if let Some(end) = ends.find(|end| end.block == self.net.block && is_pinned(&end.field)) {
             return Err(Error::new(format!(
                 "cannot change level {kept} and those above: field {}, which a link names, lies on one of them alone",

@@ -1,6 +1,7 @@
 //! Hierarchies: grids with finer levels that come and go. Each level is an ordinary grid, and a field
 //! on a hierarchy is an ordinary field on each, so loops and views know nothing of refinement.
 
+mod averaging;
 mod builder;
 mod field;
 mod mesh;

@@ -8,8 +8,9 @@ use seamline_blocks::{
     AnyField, Centring, Grid, Header, Intent, Levels, Region, Side, SolverArray, Storage,
 };
 
+use super::averaging::Averaging;
 use super::mesh::{Arrays, Mesh};
-use super::transfers::{Averaging, Interpolation, carry};
+use super::transfers::{Interpolation, carry};
 use crate::error::Result;
 use crate::ghosts::Fills;
 use crate::net::Net;

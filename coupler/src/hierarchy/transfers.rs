@@ -6,13 +6,11 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use seamline_blocks::{
-    AnyField, Element, FloorPlan, Grid, Header, Index, Intent, Patch, Place, Side, Stagger,
-    Storage, View, ViewMut, with_type,
+    AnyField, Element, FloorPlan, Grid, Header, Index, Intent, Patch, Place, Stagger, Storage,
+    View, ViewMut, with_type,
 };
-use seamline_mappings::levels::{Boxes, Remap, carried, ghosts_from_below, interpolated, restrict};
-use seamline_mappings::{
-    Action, Atlas, Batches, End, Inflow, Intake, Link, Map, Piece, Plan, Planner, Slot, Writes,
-};
+use seamline_mappings::levels::{Boxes, Remap, carried, ghosts_from_below, interpolated};
+use seamline_mappings::{Action, Atlas, Batches, End, Intake, Piece, Plan, Planner, Slot};
 
 use crate::error::{Error, Result};
 use crate::links::{plan, source_port, target_port};
@@ -263,59 +261,4 @@ pub(super) fn carry(
         Interpolation::plan(net, below, new, interpolated(&of(below), &of(new), &left).0)?;
     interpolation.fetch(net, below)?;
     interpolation.apply(net, new)
-}
-
-/// The way from one level to the items under it.
-pub(super) struct Averaging {
-    /// The means, on the ranks of the fine patches.
-    means: AnyField,
-    exchange: RefCell<Exchange>,
-}
-
-impl Averaging {
-    pub fn plan(net: &Net, fine: &AnyField, coarse: &AnyField) -> Result<Self> {
-        let Header { name, data_type, centring, shape, .. } = fine.header();
-        let header =
-            Header { centring: *centring, shape: shape.clone(), ..Header::new(name, *data_type) };
-        let means = AnyField::allocate(
-            &shadow(fine.grid(), coarse.grid())?,
-            header.clone(),
-            Side::Host,
-            1,
-        )?;
-        let [from, to] = [&means, coarse].map(|field| end(net, &header, field.grid()));
-        let (name, components) = ("average_down".into(), means.components());
-        let link =
-            Link { id: 0, name, from, to, map: Map::Same, writes: Writes::Alone, components };
-        let planner =
-            Planner::new(net.rank, vec![Inflow { links: vec![link], reserved: None }], Vec::new());
-        let Plan { intake, outgoing } =
-            plan(net, Scope::Block, planner, Error::from)?.remove(&0).unwrap_or_default();
-        let exchange = channels(
-            net,
-            &header,
-            source_port(&means, &outgoing),
-            target_port(coarse, &intake.batches),
-        )?;
-        Ok(Self { means, exchange: exchange.into() })
-    }
-
-    pub fn run(&self, net: &Net, fine: &AnyField, coarse: &AnyField) -> Result<()> {
-        let (header, grid) = (fine.header(), fine.grid());
-        let _loans = (fine.lend_to_mover(Intent::Read)?, coarse.lend_to_mover(Intent::Write)?);
-        let (means, zones) = (self.means.storage(), coarse.grid().floor_plan().zones());
-        net.home.threads.run(means.arrays(), |n| {
-            let (slot, part) = (n / fine.parts(), n % fine.parts());
-            let Patch { zone, cells, .. } = grid.patches()[slot];
-            let ratio = zones[zone as usize].ratio_to(&grid.floor_plan().zones()[zone as usize]);
-            let stagger = header.centring.stagger(part, grid.dim());
-            let (items, bases) = (stagger.items(&cells), fine.storage().bases());
-            // SAFETY: the field is on loan, and each array of the means is written by one task.
-            with_type!(header.data_type, T => unsafe {
-                let values = View::<T>::new(bases, fine.place(fine.array(slot, part), items.lo), items, header.extras(), (0, 0));
-                restrict(&values, &mut array_of(means, n), (ratio, stagger), header.amount.is_extensive());
-            });
-        });
-        self.exchange.borrow_mut().run(net)
-    }
 }

@@ -67,8 +67,21 @@ impl Term {
     /// For source cells that are constant.
     pub unsafe fn level<T: Element, const IS_SUM: bool>(&self, from: Array<T>, to: Array<T>) {
         let [row, second, third] = &self.shares;
+        let Some(first) = row.first() else { return };
+        let is_next =
+            |(a, n): (&Share, i32)| (a.from, a.to, a.weight) == (first.from + n, first.to + n, 1.0);
+        let is_run = !IS_SUM
+            && [from.strides[0], to.strides[0]] == [1; 2]
+            && row.iter().zip(0..).all(is_next);
         for (b, c) in third.iter().flat_map(|c| second.iter().map(move |b| (b, c))) {
             let weight = self.weight * b.weight * c.weight;
+            if is_run && weight == 1.0 {
+                let [source, target] =
+                    [from.at([first.from, b.from, c.from]), to.at([first.to, b.to, c.to])];
+                // SAFETY: by the caller's promise, and a buffer is not its target.
+                unsafe { target.copy_from_nonoverlapping(source, row.len()) };
+                continue;
+            }
             for a in row {
                 // SAFETY: by the caller's promise.
                 unsafe {

@@ -1,0 +1,135 @@
+// Times AMReX between two levels, on one rank and one thread: the workload of benches/src/levels.rs.
+// Usage: amrex-levels CELLS RATIO PATCH COMPONENTS
+
+#include <AMReX_Config.H>
+// The package is configured for a SIMD library that it does not ship. Nothing here uses it.
+#undef AMREX_USE_SIMD
+
+#include <AMReX.H>
+#include <AMReX_FillPatchUtil.H>
+#include <AMReX_MultiFabUtil.H>
+#include <AMReX_ParmParse.H>
+#include <AMReX_PhysBCFunct.H>
+
+#include <malloc.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+using namespace amrex;
+
+namespace {
+
+constexpr int ghosts = 2;
+constexpr int rounds = 41;
+
+double plane(int i, int j, int k, int size, double round) {
+    return ((i + 0.5) + 2 * (j + 0.5) + 4 * (k + 0.5)) * size + round;
+}
+
+void write(MultiFab& field, int size, double round) {
+    for (MFIter patch(field); patch.isValid(); ++patch) {
+        const auto values = field.array(patch);
+        LoopConcurrentOnCpu(patch.validbox(), field.nComp(), [=](int i, int j, int k, int n) {
+            values(i, j, k, n) = plane(i, j, k, size, round);
+        });
+    }
+}
+
+void check(const MultiFab& field, Box cells, int size, double round) {
+    Long wrong = 0;
+    for (MFIter patch(field); patch.isValid(); ++patch) {
+        const auto values = field.const_array(patch);
+        const Box held = size == 1 ? patch.fabbox() : patch.validbox();
+        LoopOnCpu(held & cells, field.nComp(), [&](int i, int j, int k, int n) {
+            wrong += !(std::abs(values(i, j, k, n) - plane(i, j, k, size, round)) < 1e-9);
+        });
+    }
+    if (wrong != 0) Abort("values are wrong");
+}
+
+double timed(auto work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+void report(const char* name, std::vector<double> times) {
+    std::ranges::sort(times);
+    std::printf("result %s %e\n", name, times[times.size() / 2]);
+}
+
+void run(int cells, int ratio, int patch, int components) {
+    const Box domain(IntVect(0), IntVect(2 * cells / ratio - 1));
+    const Box refined(IntVect(cells / 2), IntVect(3 * cells / 2 - 1));
+    const Geometry below(domain, RealBox(0, 0, 0, 1, 1, 1), 0, {0, 0, 0});
+    const Geometry above = refine(below, ratio);
+    auto level = [&](Box box) {
+        BoxArray boxes(box);
+        boxes.maxSize(patch);
+        return MultiFab(boxes, DistributionMapping(boxes), components, ghosts);
+    };
+    MultiFab coarse = level(domain), fine = level(refined);
+    constexpr int wall = BCType::foextrap;
+    const Vector<BCRec> walls(components, BCRec(wall, wall, wall, wall, wall, wall));
+    PhysBCFunctNoOp untouched;
+
+    // With the interpolation that limits as Seamline's does. In place, it copies only ghosts.
+    auto fill = [&](MultiFab& target) {
+        FillPatchTwoLevels(target, 0.0, {&coarse}, {0.0}, {&fine}, {0.0}, 0, 0, components, below,
+                           above, untouched, 0, untouched, 0, IntVect(ratio), &mf_cell_cons_interp,
+                           walls, 0);
+    };
+
+    std::vector<double> averages, fills, regrids;
+    for (int round = 0; round < rounds; round++) {
+        write(coarse, ratio, -1);
+        write(fine, 1, round);
+        averages.push_back(timed([&] { average_down(fine, coarse, 0, components, ratio); }));
+        check(coarse, coarsen(refined, ratio), ratio, round);
+        write(coarse, ratio, round);
+        write(fine, 1, round);
+        fills.push_back(timed([&] { fill(fine); }));
+        check(fine, grow(refined, ghosts), 1, round);
+    }
+    for (int round = 1; round <= 9; round++) {
+        const Box moved = Box(refined).shift(IntVect(4 * (round % 2)));
+        regrids.push_back(timed([&] {
+            average_down(fine, coarse, 0, components, ratio);
+            MultiFab next = level(moved);
+            fill(next);
+            fine = std::move(next);
+            fill(fine);
+        }));
+        check(fine, grow(moved, ghosts), 1, rounds - 1);
+    }
+    report("regrid", regrids);
+    report("average", averages);
+    report("fill", fills);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    if (argc != 5) return std::puts("usage: amrex-levels CELLS RATIO PATCH COMPONENTS"), 1;
+    // Keeping freed memory spares AMReX the page faults of its temporaries.
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
+    omp_set_num_threads(1);
+    int no_arguments = 1;
+    Initialize(no_arguments, argv, false, MPI_COMM_WORLD, [] {
+        ParmParse("amrex").add("verbose", 0);
+        ParmParse("amrex").add("signal_handling", false);
+        // Tiles share work among threads, which only slows a single one.
+        ParmParse("fabarray").addarr("comm_tile_size", std::vector<int>(3, 1 << 20));
+        ParmParse("fabarray").addarr("mfiter_tile_size", std::vector<int>(3, 1 << 20));
+        ParmParse("tiny_profiler").add("enabled", false);
+        ParmParse("tiny_profiler").add("memprof_enabled", false);
+    });
+    run(std::stoi(argv[1]), std::stoi(argv[2]), std::stoi(argv[3]), std::stoi(argv[4]));
+    Finalize();
+}
