@@ -79,10 +79,10 @@ void run(int cells, int ratio, int patch, int components) {
     PhysBCFunctNoOp untouched;
 
     // With the interpolation that limits as Seamline's does. In place, it copies only ghosts.
+    InterpBase* const limited = &mf_cell_cons_interp;
     auto fill = [&](MultiFab& target) {
         FillPatchTwoLevels(target, 0.0, {&coarse}, {0.0}, {&fine}, {0.0}, 0, 0, components, below,
-                           above, untouched, 0, untouched, 0, IntVect(ratio), &mf_cell_cons_interp,
-                           walls, 0);
+                           above, untouched, 0, untouched, 0, IntVect(ratio), limited, walls, 0);
     };
 
     std::vector<double> averages, fills, regrids;

@@ -38,7 +38,9 @@ pub(super) struct Tier {
 }
 
 /// Plans, by the slice of a field that each is for.
-pub(super) struct Plans<T>(RefCell<Vec<((Region, Centring, [usize; 3]), Rc<T>)>>);
+pub(super) struct Plans<T>(RefCell<Vec<(Slice, Rc<T>)>>);
+
+type Slice = (Region, Centring, [usize; 3]);
 
 impl<T> Plans<T> {
     pub fn of(&self, field: &AnyField, make: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {

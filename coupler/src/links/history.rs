@@ -21,7 +21,7 @@ pub(super) struct History {
     field: AnyField,
     /// The field's storage or the link's contribution to it, and the link's boxes there.
     results: Arc<Storage>,
-    boxes: Vec<(Region, Place)>,
+    boxes: Boxes,
     /// The way from a contribution to the field.
     pub sums: Vec<Sums>,
     /// Whether the target follows the receiver's steps, and whether the case asked for that.
@@ -32,7 +32,7 @@ pub(super) struct History {
     copies: Option<Copies>,
     /// In an iteration, the boxes and copies of the last arrival, while the target has other patches.
     /// A window that is repeated mostly regrids to those again, and then goes on with its exact guess.
-    shelved: Option<(Vec<(Region, Place)>, Option<Copies>)>,
+    shelved: Option<(Boxes, Option<Copies>)>,
     /// Whether values have arrived for other items than those before.
     pub is_reshaped: bool,
     /// In an iteration, the sums of the squares of the last change, and of the new values.
@@ -44,6 +44,8 @@ pub(super) struct History {
     /// The share of the window at which the target now stands.
     share: f64,
 }
+
+type Boxes = Vec<(Region, Place)>;
 
 struct Copies {
     start: Arc<Storage>,
