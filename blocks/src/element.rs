@@ -43,7 +43,7 @@ impl DataType {
     }
 
     /// Whether values are floating-point numbers.
-    pub fn is_float(self) -> bool {
+    pub const fn is_float(self) -> bool {
         matches!(self, Self::F64 | Self::F32)
     }
 }

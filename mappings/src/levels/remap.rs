@@ -9,6 +9,7 @@ use seamline_blocks::{Element, Index, Place, Region, Storage, Threads, with_type
 use super::scale::Scale;
 use super::term::{Array, Term};
 use crate::plan::Slot;
+use crate::wide::widely;
 
 /// Rows shorter than this along `i` are taken along another axis.
 const SHORT_ROW: usize = 4;
@@ -141,12 +142,15 @@ impl Remap {
             let (term, first) = (&self.terms[n], self.terms[n].buffer.lo);
             let from = Array::new(buffer, buffer.place(n, first), first, component);
             let (from, to) = (from.in_order(term.order), to.in_order(term.order));
-            let is_sloped = T::TYPE.is_float() && term.is_sloped != [false; 3];
+            let is_sloped = const { T::TYPE.is_float() } && term.is_sloped != [false; 3];
             // SAFETY: the shares name items of these arrays, and the buffer has room for slopes.
             unsafe {
                 match (is_sloped, target.is_sum) {
                     (true, true) => term.with_slopes::<T, true>(from, to),
-                    (true, false) => term.with_slopes::<T, false>(from, to),
+                    (true, false) => widely(
+                        #[inline(always)]
+                        || term.with_slopes::<T, false>(from, to),
+                    ),
                     (false, true) => term.level::<T, true>(from, to),
                     (false, false) => term.level::<T, false>(from, to),
                 }

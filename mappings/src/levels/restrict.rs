@@ -1,4 +1,4 @@
-//! The kernel that averages a fine patch down. It takes the fine items in order of index.
+//! The kernel that averages a fine patch down.
 #![allow(unsafe_code)]
 
 use std::array::from_fn;
@@ -48,6 +48,13 @@ pub fn restrict<T: Element>(
                             + pair(i, along_k)
                             + pair(i, along_k + along_j),
                     );
+                }),
+                ([4, 4, depth], 1) => row.iter_mut().enumerate().for_each(|(i, it)| {
+                    let line = |row: isize| pair(2 * i, row) + pair(2 * i + 1, row);
+                    let plane = |k: isize| [0, 1, 2, 3].map(|j| line(j * along_j + k * along_k));
+                    let planes =
+                        (0..depth as isize).map(plane).map(|[a, b, c, d]| (a + b) + (c + d));
+                    *it = mean(planes.sum());
                 }),
                 _ => row.iter_mut().zip(0..).for_each(|(it, i)| {
                     let mut sum = 0.0;

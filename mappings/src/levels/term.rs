@@ -96,71 +96,131 @@ impl Term {
         }
     }
 
+    /// For source cells with slopes.
+    #[inline(always)]
     pub unsafe fn with_slopes<T: Element, const IS_SUM: bool>(&self, from: Array<T>, to: Array<T>) {
         let [row, second, third] = &self.shares;
         let of_one_source = |a: &Share, b: &Share| a.from == b.from;
-        let mut cells = [[0.0; 4]; BATCH];
-        for planes in third.chunk_by(of_one_source) {
-            for lines in second.chunk_by(of_one_source) {
-                let mut rest = &row[..];
-                while let Some(&Share { from: first, .. }) = rest.first() {
-                    let len = rest.partition_point(|a| a.from < first + BATCH as i32);
-                    let batch = rest.split_off(..len).expect("it is that long");
-                    for (cell, a) in cells.iter_mut().zip(first..=batch[len - 1].from) {
-                        // SAFETY: by the caller's promise.
-                        *cell = unsafe { self.limited(from, [a, lines[0].from, planes[0].from]) };
-                    }
-                    for (b, c) in planes.iter().flat_map(|c| lines.iter().map(move |b| (b, c))) {
-                        let weight = self.weight * b.weight * c.weight;
-                        for a in batch {
-                            let [mean, x, y, z] = cells[(a.from - first) as usize % BATCH];
-                            // In an order that does not depend on which of the first two is the row.
-                            let value = mean + ((x * a.offset + y * b.offset) + z * c.offset);
-                            // SAFETY: as above.
-                            unsafe {
-                                put::<T, IS_SUM>(
-                                    to.at([a.to, b.to, c.to]),
-                                    weight * a.weight * value,
-                                )
+        let (mut cells, mut rest) = (Cells::default(), &row[..]);
+        while let Some(&Share { from: first, .. }) = rest.first() {
+            let len = rest.partition_point(|a| a.from < first + BATCH as i32);
+            let batch = rest.split_off(..len).expect("it is that long");
+            let (count, period) = ((batch[len - 1].from - first) as usize + 1, period(batch));
+            for planes in third.chunk_by(of_one_source) {
+                for lines in second.chunk_by(of_one_source) {
+                    // SAFETY: by the caller's promise.
+                    unsafe {
+                        cells.read(self, from, [first, lines[0].from, planes[0].from], count)
+                    };
+                    for c in planes {
+                        for b in lines {
+                            let (weight, [x, y, z]) =
+                                (self.weight * b.weight * c.weight, &cells.slopes);
+                            let value = |n: usize, a: &Share| {
+                                let middle = cells.means[n] + y[n] * b.offset + z[n] * c.offset;
+                                weight * a.weight * (middle + x[n] * a.offset)
                             };
+                            let (start, step) = (to.at([batch[0].to, b.to, c.to]), to.strides[0]);
+                            // SAFETY: as above.
+                            let put = |n: usize, value| unsafe {
+                                put::<T, IS_SUM>(start.offset(n as isize * step), value)
+                            };
+                            match period {
+                                Some(2) if step == 1 => (0..count.min(BATCH)).for_each(|n| {
+                                    // SAFETY: as above.
+                                    let put = |n, value| unsafe {
+                                        self::put::<T, IS_SUM>(start.add(n), value)
+                                    };
+                                    put(2 * n, value(n, &batch[0]));
+                                    put(2 * n + 1, value(n, &batch[1]));
+                                }),
+                                Some(period) => (0..count.min(BATCH)).for_each(|n| {
+                                    (n * period..)
+                                        .zip(&batch[..period])
+                                        .for_each(|(m, a)| put(m, value(n, a)));
+                                }),
+                                None => batch.iter().for_each(|a| {
+                                    put(
+                                        (a.to - batch[0].to) as usize,
+                                        value((a.from - first) as usize % BATCH, a),
+                                    );
+                                }),
+                            }
                         }
                     }
                 }
             }
         }
     }
+}
 
-    /// The mean of a cell and its slopes: monotonised central differences, scaled down together where
-    /// a corner would pass the cells round it. A neighbour that is NaN leaves its axis level.
+/// The number of targets of each source, if all sources have their own, one after another and alike.
+fn period(shares: &[Share]) -> Option<usize> {
+    let (first, period) = (shares[0], shares.partition_point(|a| a.from == shares[0].from));
+    let repeats = |(n, a): (usize, &Share)| {
+        let Share { weight, offset, .. } = shares[n % period];
+        (a.from, a.to, a.weight, a.offset)
+            == (first.from + (n / period) as i32, first.to + n as i32, weight, offset)
+    };
+    (shares.len().is_multiple_of(period) && shares.iter().enumerate().all(repeats))
+        .then_some(period)
+}
+
+/// Some source cells of one row: their means, and their slopes along each axis.
+#[derive(Default)]
+struct Cells {
+    means: [f64; BATCH],
+    slopes: [[f64; BATCH]; 3],
+}
+
+// These give the second if either is NaN.
+#[inline(always)]
+fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+impl Cells {
+    /// Reads `count` cells from `first` on. Slopes are monotonised central differences, scaled down
+    /// together where a corner would pass the cells round it. A neighbour that is NaN leaves its axis level.
     #[inline(always)]
-    unsafe fn limited<T: Element>(&self, from: Array<T>, at: Index) -> [f64; 4] {
-        let cell = from.at(at);
+    unsafe fn read<T: Element>(&mut self, term: &Term, from: Array<T>, first: Index, count: usize) {
+        let (start, count) = (from.at(first), count.min(BATCH));
         // SAFETY: the buffer reaches one cell further on each sloped axis.
-        let value = |offset: isize| unsafe { *cell.offset(offset) }.to_f64();
-        let (mean, mut slopes, mut spread, mut room) = (value(0), [0.0; 3], 0.0, [0.0f64; 2]);
-        let lesser = |a: f64, b: f64| if a < b { a } else { b };
-        let greater = |a: f64, b: f64| if a > b { a } else { b };
-        for axis in (0..3).filter(|&axis| self.is_sloped[axis]) {
-            let (below, above) =
-                (mean - value(-from.strides[axis]), value(from.strides[axis]) - mean);
-            let size = lesser(0.5 * (below + above).abs(), 2.0 * lesser(below.abs(), above.abs()));
-            let is_monotone = (below > 0.0) & (above > 0.0) | (below < 0.0) & (above < 0.0);
-            let size = if is_monotone & (size < f64::INFINITY) { size } else { 0.0 };
-            slopes[axis] = size.copysign(above);
-            spread += size * self.widest[axis];
-            room = [
-                greater(below, greater(-above, room[0])),
-                greater(above, greater(-below, room[1])),
-            ];
+        let value = |n: usize, offset: isize| {
+            unsafe { *start.offset(n as isize * from.strides[0] + offset) }.to_f64()
+        };
+        (0..count).for_each(|n| self.means[n] = value(n, 0));
+        // How far the corners lie from the mean, and how far the neighbours lie below and above it.
+        let [mut spread, mut depth, mut height] = [[0.0; BATCH]; 3];
+        for axis in (0..3).filter(|&axis| term.is_sloped[axis]) {
+            for n in 0..count {
+                let (mean, stride) = (self.means[n], from.strides[axis]);
+                let (below, above) = (mean - value(n, -stride), value(n, stride) - mean);
+                let size =
+                    lesser(0.5 * (below + above).abs(), 2.0 * lesser(below.abs(), above.abs()));
+                let is_monotone = (below > 0.0) & (above > 0.0) | (below < 0.0) & (above < 0.0);
+                let size = if is_monotone & (size < f64::INFINITY) { size } else { 0.0 };
+                self.slopes[axis][n] = size.copysign(above);
+                spread[n] += size * term.widest[axis];
+                depth[n] = greater(below, greater(-above, depth[n]));
+                height[n] = greater(above, greater(-below, height[n]));
+            }
         }
-        if spread > lesser(room[0], room[1]) {
-            let around = Region::at([0; 3]).grown(self.is_sloped.map(i32::from));
-            around.indices().for_each(|step| {
-                let rise = value((0..3).map(|n| step[n] as isize * from.strides[n]).sum()) - mean;
+        for n in (0..count).filter(|&n| spread[n] > lesser(depth[n], height[n])) {
+            let mut room = [0.0; 2];
+            Region::at([0; 3]).grown(term.is_sloped.map(i32::from)).indices().for_each(|step| {
+                let rise =
+                    value(n, (0..3).map(|axis| step[axis] as isize * from.strides[axis]).sum())
+                        - self.means[n];
                 room = [greater(-rise, room[0]), greater(rise, room[1])];
             });
-            slopes = slopes.map(|slope| slope * lesser(lesser(room[0], room[1]) / spread, 1.0));
+            let scale = lesser(lesser(room[0], room[1]) / spread[n], 1.0);
+            self.slopes.iter_mut().for_each(|slopes| slopes[n] *= scale);
         }
-        [mean, slopes[0], slopes[1], slopes[2]]
     }
 }

@@ -12,7 +12,6 @@ mod sheet;
 mod space;
 mod spacing;
 mod tree;
-mod wide;
 mod worker;
 
 use std::sync::{Mutex, OnceLock};

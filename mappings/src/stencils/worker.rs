@@ -8,8 +8,8 @@ use super::radial::{ATTEMPTS, LANES, POINTS, Solver};
 use super::sheet::Batch;
 use super::space::Vector;
 use super::spacing::{self, Steps};
-use super::wide::widely;
 use super::{Cloud, Method};
+use crate::wide::widely;
 
 /// The points in a linear fit.
 pub const FITTED: usize = 8;
