@@ -1,5 +1,6 @@
 //! Whole jobs through the real launcher, as one test program.
 
+mod algorithm_refinement;
 mod alone;
 mod amounts;
 mod chance;
