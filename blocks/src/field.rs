@@ -149,6 +149,15 @@ impl AnyField {
         self.storage.rebind(&located, arrays).map_err(|problem| self.header.error(problem))
     }
 
+    /// Checks that arrays on the host could hold this field on a grid: in place of its own, if that is
+    /// the grid that it lies on.
+    pub fn check_arrays(&self, grid: &Grid, arrays: &[SolverArray]) -> Result<()> {
+        let located = locate(grid, &self.header, arrays)?;
+        check_side(&self.header, None, &located)?;
+        let fits = if grid.is(&self.grid) { self.storage.check_strides(&located) } else { Ok(()) };
+        fits.map_err(|problem| self.header.error(problem))
+    }
+
     /// The same field with its type known at compile time.
     pub fn typed<T: Element>(&self) -> Result<Field<T>> {
         if T::TYPE != self.header.data_type {

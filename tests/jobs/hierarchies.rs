@@ -289,6 +289,11 @@ fn a_solver_hands_over_its_own_levels() {
         refused(hand_over(&[(3, 0, middle.2)]), "allow for levels 0 to 2");
         refused(mesh.set_levels(with(&[]), Vec::new()), "with new arrays for it");
         refused(mesh.set_levels(with(&[]), vec![(&own, Vec::new())]), "level by level");
+        let short = with(&[(1, 0, Region::new([0, 0], [1, 1]))]);
+        refused(
+            mesh.set_levels(with(&[middle]), vec![(&own, arrays(&short))]),
+            "on level 1, field own",
+        );
         let reader = stale.read()?;
         refused(hand_over(&[middle]), "still held");
         drop(reader);

@@ -274,12 +274,20 @@ impl Storage {
                 "was allocated by Seamline, and only the solver's own arrays can be rebound",
             );
         };
-        if located.iter().zip(&self.arrays).any(|(new, (_, old))| new.2 != old.strides) {
-            return Err("can be rebound only to arrays of the same strides");
-        }
+        self.check_strides(located)?;
         self.bases.iter().zip(located).for_each(|(base, new)| base.store(new.1, Relaxed));
         lock(&self.records).take();
         Ok(std::mem::replace(&mut lock(held), owners))
+    }
+
+    pub(crate) fn check_strides(
+        &self,
+        located: &[Located],
+    ) -> std::result::Result<(), &'static str> {
+        match located.iter().zip(&self.arrays).all(|(new, (_, old))| new.2 == old.strides) {
+            true => Ok(()),
+            false => Err("can be rebound only to arrays of the same strides"),
+        }
     }
 
     /// The type of the values.

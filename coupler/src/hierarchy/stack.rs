@@ -11,7 +11,7 @@ use seamline_blocks::{
 use super::averaging::Averaging;
 use super::mesh::{Arrays, Mesh};
 use super::transfers::{Interpolation, carry};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ghosts::Fills;
 use crate::net::Net;
 
@@ -191,21 +191,27 @@ impl Stack {
 
     /// Swaps the solver's arrays of every level or of none, and returns the old ones.
     pub(super) fn rebind(&self, arrays: Vec<SolverArray>) -> Result<Vec<SolverArray>> {
-        let (arrays, mut old) = (by_level(&self.header, &self.mesh.levels(), arrays)?, Vec::new());
-        let tiers = self.tiers.borrow();
-        for (tier, arrays) in tiers.iter().zip(arrays) {
-            match tier.data.rebind(arrays) {
-                Ok(arrays) => old.push(arrays),
-                Err(refusal) => {
-                    tiers
-                        .iter()
-                        .zip(old)
-                        .try_for_each(|(tier, old)| tier.data.rebind(old).map(drop))?;
-                    return Err(refusal.into());
-                }
-            }
+        let (levels, mut old) = (self.mesh.levels(), Vec::new());
+        self.check_arrays(&levels, &arrays)?;
+        self.whole().lend(Side::Host, Intent::Write, false)?.end()?;
+        for (tier, arrays) in
+            self.tiers.borrow().iter().zip(by_level(&self.header, &levels, arrays)?)
+        {
+            old.extend(tier.data.rebind(arrays)?);
         }
-        Ok(old.into_iter().flatten().collect())
+        Ok(old)
+    }
+
+    /// Checks the solver's arrays for some levels, before anything is changed.
+    fn check_arrays(&self, levels: &Levels, mut arrays: &[SolverArray]) -> Result<()> {
+        check_count(&self.header, levels, arrays.len())?;
+        let tiers = self.tiers.borrow();
+        for (level, grid) in levels.grids().iter().enumerate() {
+            let its = arrays.split_off(..count(&self.header, grid)).expect("they were counted");
+            let checked = tiers[level.min(tiers.len() - 1)].data.check_arrays(grid, its);
+            checked.map_err(|cause| Error::new(format!("on level {level}, {cause}")))?;
+        }
+        Ok(())
     }
 
     pub(super) fn check_can_follow(
@@ -220,7 +226,7 @@ impl Stack {
                 format!("is still held by a `read()` or `write()`: drop it before `{call}`")
             }
             (_, Some(_), _) => "was given arrays twice".into(),
-            (Some((_, arrays)), _, true) => return check_count(&self.header, levels, arrays.len()),
+            (Some((_, arrays)), _, true) => return self.check_arrays(levels, arrays),
             (None, _, false) => return Ok(()),
             (Some(_), _, false) => "was allocated by Seamline, and takes no arrays".into(),
             (None, _, true) => "lives in the solver's arrays, so its levels change only by `set_levels`, with new arrays for it".into(),
