@@ -5,7 +5,9 @@ use std::array::from_fn;
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use seamline_blocks::{Centring, FloorPlan, Index, PatchId, Region, RegionIndex, Zone, chop, deal};
+use seamline_blocks::{
+    Centring, FloorPlan, Index, PatchId, Region, RegionIndex, Zone, chop, cluster, deal,
+};
 
 fn region(rng: &mut Rng, reach: i32, size: i32) -> Region {
     let lo: Index = from_fn(|_| rng.i32(-reach..=reach));
@@ -127,4 +129,29 @@ fn an_item_belongs_to_the_highest_cell_that_touches_it() {
         };
         assert_eq!(found, items.indices().map(owner).collect(), "{plan:?}");
     }
+}
+
+#[test]
+fn clusters_cover_each_tag_once_and_are_full_enough() {
+    let mut rng = Rng::with_seed(5);
+    for _ in 0..200 {
+        let blobs: Vec<_> = (0..rng.usize(0..5)).map(|_| region(&mut rng, 12, 7)).collect();
+        let mut tags: Vec<_> =
+            blobs.iter().flat_map(Region::indices).filter(|_| rng.u8(..8) > 0).collect();
+        let efficiency = rng.f64();
+        let boxes = cluster(tags.clone(), efficiency);
+        rng.shuffle(&mut tags);
+        assert_eq!(cluster(tags.clone(), efficiency), boxes);
+        for (n, cells) in boxes.iter().enumerate() {
+            let tagged = cells.indices().filter(|at| tags.contains(at)).count();
+            assert!(tagged as f64 >= efficiency * cells.len() as f64);
+            assert!(boxes[..n].iter().all(|other| other.intersect(cells).is_none()));
+        }
+        assert!(tags.iter().all(|&tag| boxes.iter().any(|cells| cells.contains(tag))));
+    }
+    // An L is cut at its inflection, and a box apart from it at the hole.
+    let parts = [([0, 0], [11, 2]), ([0, 3], [2, 9]), ([20, 4], [22, 6])]
+        .map(|(lo, hi)| Region::new(lo, hi));
+    let boxes = cluster(parts.iter().flat_map(Region::indices).collect(), 0.9);
+    assert_eq!((boxes.len(), boxes.iter().map(Region::len).sum()), (3, 36 + 21 + 9));
 }
