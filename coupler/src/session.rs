@@ -5,14 +5,13 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use mpi::topology::SimpleCommunicator;
-use seamline_blocks::{Levels, Side};
+use seamline_blocks::Side;
 use seamline_case::status::{Cause, Page, Stage};
 use seamline_case::{CASE_VAR, Case};
 
 use crate::clock::Clock;
 use crate::error::{Error, Result};
 use crate::ghosts::Surroundings;
-use crate::hierarchy::Mesh;
 use crate::links::{Context, Links};
 use crate::mover::{Flow, Traffic};
 use crate::net::Net;
@@ -41,7 +40,7 @@ pub(crate) struct Session {
     pub iteration: Cell<u32>,
     pub registry: RefCell<Registry>,
     pub surroundings: RefCell<Surroundings>,
-    links: RefCell<Links>,
+    pub links: RefCell<Links>,
     state: Cell<State>,
     /// Set during a collective step, in which a custom map or transfer may be running.
     is_busy: Cell<bool>,
@@ -184,7 +183,7 @@ impl Session {
         links.open_window(self.context(), &clock, is_one_step)
     }
 
-    fn context(&self) -> Context<'_> {
+    pub fn context(&self) -> Context<'_> {
         Context { net: &self.net, registry: &self.registry }
     }
 
@@ -230,50 +229,6 @@ impl Session {
     pub fn replan(&self, name: &str) -> Result<()> {
         self.check_started("replan")?;
         self.links.borrow_mut().ask_to_replan(&self.net, name)
-    }
-
-    /// Refuses new levels for a mesh at a moment when something would be lost by them.
-    pub fn check_regrid(&self, mesh: &Mesh, levels: &Levels, has_arrays: bool) -> Result<()> {
-        let (registry, links, old) = (self.registry.borrow(), self.links.borrow(), mesh.levels());
-        let kept = old.shared_with(levels);
-        let is_replaced =
-            |grid: &seamline_blocks::Grid| old.grids()[kept..].iter().any(|its| its.is(grid));
-        let mut ends = self.net.case.links.iter().flat_map(|link| [&link.from, &link.to]);
-        let is_pinned = |name| {
-            registry.single_levels.contains(name) && is_replaced(registry.fields[name].grid())
-        };
-        if let Some(end) = ends.find(|end| end.block == self.net.block && is_pinned(&end.field)) {
-            return Err(Error::new(format!(
-                "cannot change level {kept} and those above: field {}, which a link names, lies on one of them alone",
-                end.field
-            )));
-        } else if has_arrays && links.iterates() {
-            return Err(Error::new(
-                "cannot change levels in the solver's own arrays within `[[iterate]]`, since those could not be put back",
-            ));
-        }
-        registry
-            .registers
-            .iter()
-            .filter(|its| its.lies_on(mesh))
-            .try_for_each(|its| its.check_settled(kept))?;
-        links.check_regrid(&self.net, &registry, mesh)
-    }
-
-    /// Makes a `change` to a mesh, which its links follow if its levels are new.
-    pub fn regrid(
-        &self,
-        mesh: &Mesh,
-        is_new: bool,
-        change: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        self.together(|| {
-            if is_new {
-                self.links.borrow_mut().regrid(self.context(), mesh, change)
-            } else {
-                change()
-            }
-        })
     }
 
     pub fn advance(&self, dt: f64) -> Result<()> {

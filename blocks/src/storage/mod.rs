@@ -1,6 +1,7 @@
 //! The arrays behind a field or a link's buffer, on the host or on a GPU.
 //! Arrays are found through a table of base addresses, so that plans need hold none.
 
+mod levels;
 mod loan;
 mod reach;
 mod twin;
@@ -161,34 +162,6 @@ impl Storage {
         let (twin, row_multiple) =
             gpu.map_or((None, 1), |(gpu, n)| (Some(Twin::new(gpu, true)), n));
         Arc::new(Self { twin, row_multiple, ..storage })
-    }
-
-    /// The arrays of several storages on the host as one list. A loan on it is a loan on each.
-    pub(crate) fn joined(members: Vec<Arc<Self>>) -> Arc<Self> {
-        let (mut arrays, mut bases) = (Vec::new(), Vec::new());
-        for member in &members {
-            assert!(member.twin.is_none(), "it lives on the host");
-            arrays.extend(member.arrays.iter().map(|&(region, place)| {
-                (region, Place { base: bases.len() as u32 + place.base, ..place })
-            }));
-            bases.extend(member.bases.iter().map(|base| base.load(Relaxed)));
-        }
-        let (data_type, extras) = (members[0].data_type, members[0].extras);
-        Arc::new(Self::new(data_type, extras, arrays, bases, Memory::Joined(members)))
-    }
-
-    fn members(&self) -> &[Arc<Self>] {
-        if let Memory::Joined(members) = &self.memory { members } else { &[] }
-    }
-
-    /// Has every later use refused with these words.
-    pub fn retire(&self, why: &'static str) {
-        self.retired.get_or_init(|| why);
-    }
-
-    /// The words that it, or a storage that it joins, was retired with.
-    pub fn retired(&self) -> Option<&'static str> {
-        self.retired.get().copied().or_else(|| self.members().iter().find_map(|its| its.retired()))
     }
 
     fn new(

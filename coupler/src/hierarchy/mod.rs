@@ -5,6 +5,7 @@ mod averaging;
 mod builder;
 mod field;
 mod mesh;
+mod occasion;
 mod reflux;
 mod register;
 mod rim;

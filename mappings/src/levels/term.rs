@@ -190,8 +190,8 @@ impl Cells {
     #[inline(always)]
     unsafe fn read<T: Element>(&mut self, term: &Term, from: Array<T>, first: Index, count: usize) {
         let (start, count) = (from.at(first), count.min(BATCH));
-        // SAFETY: the buffer reaches one cell further on each sloped axis.
         let value = |n: usize, offset: isize| {
+            // SAFETY: the buffer reaches one cell further on each sloped axis.
             unsafe { *start.offset(n as isize * from.strides[0] + offset) }.to_f64()
         };
         (0..count).for_each(|n| self.means[n] = value(n, 0));
