@@ -48,6 +48,18 @@ impl<T> Deref for Field<T> {
     }
 }
 
+impl AsRef<AnyField> for AnyField {
+    fn as_ref(&self) -> &AnyField {
+        self
+    }
+}
+
+impl<T> AsRef<AnyField> for Field<T> {
+    fn as_ref(&self) -> &AnyField {
+        self
+    }
+}
+
 impl AnyField {
     pub(crate) fn new(session: &Rc<Session>, data: blocks::AnyField, fills: Fills) -> Self {
         Self { data, session: session.clone(), fills, tiered: None }

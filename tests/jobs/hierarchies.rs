@@ -236,7 +236,7 @@ fn refluxing_keeps_the_total_of_sub_cycled_levels() {
             "the noise has been advected, and so smoothed"
         );
         print_bits(block, u)?;
-        register.add(&*flux.level(1)?, 0.1)?;
+        register.add(&flux.level(1)?, 0.1)?;
         refused(regrid_at_random(block, mesh, &mut rng), "call `reflux(0)` before the regrid");
         refused(register.add(flux, 0.1), "one `level(n)`");
         run_out(block)

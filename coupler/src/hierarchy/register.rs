@@ -91,8 +91,9 @@ impl Block {
 impl FluxRegister {
     /// Notes that the solver has taken a step of `dt` on one level with these fluxes: one level of a
     /// field on all faces, with the extra axes of the conserved field.
-    pub fn add(&self, fluxes: &AnyField, dt: f64) -> Result<()> {
+    pub fn add(&self, fluxes: &impl AsRef<AnyField>, dt: f64) -> Result<()> {
         self.session.check_open()?;
+        let fluxes = fluxes.as_ref();
         let (Register { name, stack, handle, .. }, header) = (&*self.register, fluxes.header());
         let fits =
             header.centring == Centring::Faces && header.extras() == handle.header().extras();
