@@ -28,7 +28,6 @@ pub mod stencils;
 mod sweep;
 mod turn;
 mod units;
-mod wide;
 
 pub use atlas::Atlas;
 pub use coalesce::{Donor, Glue};

@@ -3,9 +3,11 @@
 #![allow(unsafe_code)]
 
 use std::any::Any;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::element::{DataType, Element};
+use crate::wide::prefetch;
 use crate::with_type;
 
 /// An array that grows and shrinks.
@@ -85,18 +87,18 @@ impl<'a> Values<'a> {
     }
 
     /// One value, as the nearest `f64`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, row: usize) -> f64 {
         with_type!(self.data_type, T => self.typed::<T>()[row].to_f64())
     }
 
-    /// Fills `into` with the values from row `first` on.
+    /// Asks for some rows that will be needed soon, which need not exist.
     #[inline(always)]
-    pub(super) fn load(&self, first: usize, into: &mut [f64]) {
-        with_type!(self.data_type, T => {
-            let values = &self.typed::<T>()[first..][..into.len()];
-            into.iter_mut().zip(values).for_each(|(x, value)| *x = value.to_f64());
-        })
+    pub(super) fn prefetch(&self, rows: Range<usize>) {
+        let size = self.data_type.size();
+        for byte in (size * rows.start..size * rows.end).step_by(64) {
+            prefetch(self.bytes.as_ptr().wrapping_add(byte));
+        }
     }
 }
 

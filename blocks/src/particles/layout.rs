@@ -83,6 +83,7 @@ impl Frame {
 }
 
 /// The number of this precision nearest to `x` that `fits`, looking a few steps towards `inside`.
+#[inline]
 fn rounded(x: f64, precision: DataType, inside: f64, fits: impl Fn(f64) -> bool) -> f64 {
     let round = |x: f64| if precision == DataType::F32 { f64::from(x as f32) } else { x };
     let step = |&x: &f64| {
@@ -198,25 +199,37 @@ impl Layout {
 
     /// The finest patch that holds a position without [`Layout::fault`]. The position is brought
     /// round the periods, and into another zone if the zones have a place in space.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, spot: &mut Spot, precision: DataType) -> Option<Seat> {
         let (zones, given) = (self.plans[0].zones(), spot.at);
         let frame = &self.frames[spot.zone as usize];
         for (axis, x) in spot.at.iter_mut().enumerate() {
             if !frame.holds(axis, *x) && zones[spot.zone as usize].periodic[axis] {
                 let (lower, length) = (frame.lower[axis], frame.upper[axis] - frame.lower[axis]);
-                let wrapped =
-                    lower + length.signum() * ((*x - lower) * length.signum()).rem_euclid(length);
+                // The remainder is exact however far away, but slow.
+                let wrapped = match (*x - lower).abs() < 2.0 * length.abs() {
+                    true => *x - ((*x - lower) / length).floor() * length,
+                    false => {
+                        lower
+                            + length.signum() * ((*x - lower) * length.signum()).rem_euclid(length)
+                    }
+                };
                 *x = rounded(wrapped, precision, lower + 0.5 * length, |x| frame.holds(axis, x));
             }
         }
-        self.find(*spot).or_else(|| {
-            let others = self.zones_beside(spot.zone);
-            let mut spots = others.flat_map(|zone| [given, spot.at].map(|at| Spot { zone, at }));
-            let (there, seat) = spots.find_map(|spot| Some((spot, self.find(spot)?)))?;
-            *spot = there;
-            Some(seat)
-        })
+        match self.find(*spot) {
+            None if zones.len() > 1 => self.find_elsewhere(spot, given),
+            found => found,
+        }
+    }
+
+    /// Looks in the other zones, for a position as it was `given` and as it came round the periods.
+    fn find_elsewhere(&self, spot: &mut Spot, given: [f64; 3]) -> Option<Seat> {
+        let others = self.zones_beside(spot.zone);
+        let mut spots = others.flat_map(|zone| [given, spot.at].map(|at| Spot { zone, at }));
+        let (there, seat) = spots.find_map(|spot| Some((spot, self.find(spot)?)))?;
+        *spot = there;
+        Some(seat)
     }
 
     /// The zones that have the coordinates of this one, since all have a place in space.
@@ -227,7 +240,7 @@ impl Layout {
     }
 
     /// All levels go by the cell of the finest, so that they cannot round differently.
-    #[inline]
+    #[inline(always)]
     fn find(&self, Spot { zone, at }: Spot) -> Option<Seat> {
         let (frame, finest) = (&self.frames[zone as usize], self.plans.len() - 1);
         if !(0..3).all(|axis| frame.holds(axis, at[axis])) {

@@ -1,8 +1,6 @@
 //! Deposits and gathers between binned particles and a field on the same patches.
 //! Each patch works on a tile of its own, so the field needs no ghosts; the rim travels in parcels.
 
-use std::array::from_fn;
-
 use serde::{Deserialize, Serialize};
 
 use super::in_parallel;
@@ -15,7 +13,7 @@ use crate::element::Element;
 use crate::error::Result;
 use crate::field::{AnyField, Field};
 use crate::header::Amount;
-use crate::region::{Index, Region};
+use crate::region::Region;
 use crate::view::{View, ViewMut};
 use crate::with_type;
 
@@ -127,7 +125,12 @@ impl<'a> Mesh<'a> {
 
     fn clear_bin<T: Element>(&self, store: &Store, bin: usize, view: &mut ViewMut<'_, T>) {
         if let Some(cells) = store.layout.within(store.seats[bin], self.window) {
-            self.stagger().items(&cells).indices().for_each(|at| view[at] = T::default());
+            let items = self.stagger().items(&cells);
+            let len = items.extents()[0];
+            match view.strides()[0] {
+                1 => items.rows().for_each(|at| view.row_mut(at, len).fill(T::default())),
+                _ => items.indices().for_each(|at| view[at] = T::default()),
+            }
         }
     }
 
@@ -152,8 +155,8 @@ impl<'a> Mesh<'a> {
                     if share.seat == seat {
                         self.pour(&store.layout, &share, (&footing.tile, &tile), &mut view);
                     } else {
-                        let mut values = Vec::with_capacity(share.in_tile().len());
-                        share.in_tile().indices().for_each(|at| values.push(tile[footing.tile.offset(at)]));
+                        let (rim, mut values) = (share.in_tile(), Vec::with_capacity(share.in_tile().len()));
+                        rim.rows().for_each(|at| values.extend(tile[footing.tile.offset(at)..].iter().take(rim.extents()[0])));
                         parcels.push(Parcel { origin: (seat, n), share, values });
                     }
                 }
@@ -188,7 +191,11 @@ impl<'a> Mesh<'a> {
             _ => 1.0,
         };
         let factor = share.weight() / size;
-        share.pairs(tile, |n, at| view[at] = T::from_f64(view[at].to_f64() + factor * values[n]));
+        let add = |held: &mut T, value: f64| *held = T::from_f64(held.to_f64() + factor * value);
+        share.runs(tile, view.strides()[0] == 1, |offsets, at| {
+            let pairs = view.row_mut(at, offsets.len()).iter_mut().zip(&values[offsets]);
+            pairs.for_each(|(held, &value)| add(held, value));
+        });
     }
 
     /// Empty parcels for all that a gather needs from other patches than each particle's own.
@@ -246,23 +253,8 @@ impl<'a> Mesh<'a> {
 
 fn draw<T: Element>(share: &Share, view: &View<'_, T>, (tile, values): (&Region, &mut [f64])) {
     let weight = share.weight();
-    share.pairs(tile, |n, at| values[n] += weight * view[at].to_f64());
-}
-
-impl Share {
-    /// How much of an item of the tile each of its items is.
-    fn weight(&self) -> f64 {
-        self.split.map(f64::from).iter().product::<f64>().recip()
-    }
-
-    /// Calls `visit` with the offset in `tile` and the index in the patch of each of its items.
-    #[inline(always)]
-    fn pairs(&self, tile: &Region, mut visit: impl FnMut(usize, Index)) {
-        let (tile, Self { items, split, merge, .. }) = (tile.shifted(self.shift), self);
-        if split == merge {
-            return items.indices().for_each(|at| visit(tile.offset(at), at));
-        }
-        let coarse = |at: Index, ratio: &Index| from_fn(|n| at[n].div_euclid(ratio[n]));
-        items.indices().for_each(|at| visit(tile.offset(coarse(at, split)), coarse(at, merge)));
-    }
+    share.runs(tile, view.strides()[0] == 1, |offsets, at| {
+        let pairs = view.row(at, offsets.len()).iter().zip(&mut values[offsets]);
+        pairs.for_each(|(held, value)| *value += weight * held.to_f64());
+    });
 }

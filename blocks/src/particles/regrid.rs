@@ -34,7 +34,7 @@ impl Store {
             let heir = layout
                 .heir(&self.layout, seat)
                 .filter(|&heir| layout.patch(heir).rank != self.home.rank)?;
-            Some((heir, self.table.pack(&self.rows(bin).collect::<Vec<_>>())))
+            Some((heir, self.table.select(&self.rows(bin).collect::<Vec<_>>()).pack()))
         })
     }
 

@@ -9,18 +9,24 @@ use super::table::Table;
 use crate::element::Element;
 use crate::floor_plan::Patch;
 use crate::region::Region;
+use crate::wide::widely;
 use crate::with_type;
 
-/// So many rows are flagged at a time.
-const STRETCH: usize = 1024;
+/// So many rows are flagged at a time, in the bits of one word.
+const STRETCH: usize = 64;
 
-/// Those of the rows of a patch that are not plainly still in it, in order.
+/// How many rows ahead the columns are fetched.
+const AHEAD: usize = 4 * STRETCH;
+
+/// Calls `visit` with those of the rows of a patch that are not plainly still in it, in order.
+#[inline(always)]
 pub(super) fn suspects(
     layout: &Layout,
     seat: Seat,
     table: &Table,
     rows: Range<usize>,
-) -> Vec<usize> {
+    mut visit: impl FnMut(usize),
+) {
     let (&Patch { zone, cells, .. }, level) = (layout.patch(seat), seat.level as usize);
     let (frame, first) = (&layout.frames[zone as usize], layout.zone(seat).cells.lo);
     let of_axis = |(axis, column): (usize, usize)| {
@@ -28,52 +34,51 @@ pub(super) fn suspects(
             frame.lower[axis] + f64::from(node - first[axis]) / frame.scales[level][axis]
         });
         let margin = 16.0 * f64::EPSILON * (frame.lower[axis].abs() + a.abs() + b.abs());
-        (column, [a.min(b) + margin, a.max(b) - margin])
+        (table.columns[column].values(), [a.min(b) + margin, a.max(b) - margin])
     };
-    let of_zone = table.schema.zone().map(|column| (column, [zone.into(); 2]));
+    let of_zone =
+        table.schema.zone().map(|column| (table.columns[column].values(), [zone.into(); 2]));
     let bounds: Vec<_> = table.schema.positions().enumerate().map(of_axis).chain(of_zone).collect();
     let covered = layout.covered(zone, level, &cells);
     let under = (!covered.is_empty()).then(|| {
         let footing = Footing::cells(layout, seat);
-        let mut is_covered = vec![0; footing.tile.len()];
+        let mut is_covered = vec![false; footing.tile.len()];
         covered
             .iter()
             .flat_map(Region::indices)
-            .for_each(|cell| is_covered[footing.tile.offset(cell)] = 1);
+            .for_each(|cell| is_covered[footing.tile.offset(cell)] = true);
         (footing, is_covered)
     });
-    let mut suspects = Vec::new();
-    for start in rows.clone().step_by(STRETCH) {
-        let (rows, mut flags) = (start..rows.end.min(start + STRETCH), [0; STRETCH]);
-        for &(column, bounds) in &bounds {
-            let values = table.columns[column].values();
-            with_type!(values.data_type(), T => flag_outside::<T>(&values.typed()[rows.clone()], bounds, &mut flags));
-        }
-        if let Some((footing, is_covered)) = &under {
-            let cells = footing.offsets(table, rows.clone());
-            flags.iter_mut().zip(cells).for_each(|(flag, cell)| *flag |= is_covered[cell]);
-        }
-        for (first, flags) in rows.step_by(64).zip(flags.as_chunks::<64>().0) {
-            let mut bits =
-                flags.as_chunks().0.iter().rfold(0, |bits, eight| bits << 8 | packed(*eight));
-            while bits != 0 {
-                suspects.push(first + bits.trailing_zeros() as usize);
-                bits &= bits - 1;
+    // A stretch at a time, so that the visit finds its positions in the cache.
+    widely(
+        #[inline(always)]
+        || {
+            for start in rows.clone().step_by(STRETCH) {
+                let (rows, mut flags) = (start..rows.end.min(start + STRETCH), 0);
+                for &(values, bounds) in &bounds {
+                    values.prefetch(rows.start + AHEAD..rows.end + AHEAD);
+                    flags |= with_type!(values.data_type(), T => outside::<T>(&values.typed()[rows.clone()], bounds));
+                }
+                if let Some((footing, is_covered)) = &under {
+                    footing.offsets(table, rows, |row, cell| {
+                        flags |= u64::from(is_covered[cell]) << (row - start)
+                    });
+                }
+                while flags != 0 {
+                    visit(start + flags.trailing_zeros() as usize);
+                    flags &= flags - 1;
+                }
             }
-        }
-    }
-    suspects
+        },
+    );
 }
 
-/// NaN counts as outside.
-fn flag_outside<T: Element>(values: &[T], [least, most]: [f64; 2], flags: &mut [u8]) {
-    for (flag, value) in flags.iter_mut().zip(values) {
-        *flag |= u8::from(!((least <= value.to_f64()) & (value.to_f64() <= most)));
+/// A bit for each value that lies out of bounds, as NaN does.
+#[inline(always)]
+fn outside<T: Element>(values: &[T], [least, most]: [f64; 2]) -> u64 {
+    let mut flags = 0;
+    for (n, value) in values.iter().enumerate() {
+        flags |= u64::from(!((least <= value.to_f64()) & (value.to_f64() <= most))) << n;
     }
-}
-
-/// Eight flags as bits. The product gathers the low bit of each byte in the highest.
-#[inline]
-fn packed(flags: [u8; 8]) -> u64 {
-    u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56
+    flags
 }

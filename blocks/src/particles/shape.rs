@@ -1,5 +1,6 @@
 //! The shapes of particles, and the two loops between the particles of one patch and a tile round it.
 //! Both take the same weights, which is what makes one the transpose of the other.
+#![allow(unsafe_code)]
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -10,12 +11,18 @@ use super::column::Values;
 use super::layout::{Layout, Seat};
 use super::table::Table;
 use crate::centring::Stagger;
+use crate::element::{DataType, Element};
 use crate::region::{Index, Region};
+use crate::wide::widely;
+use crate::with_type;
 
 /// So many particles are placed at a time, in loops that vectorise.
-const BATCH: usize = 128;
+const BATCH: usize = 32;
 
-/// Adding this rounds a number to a whole one, which then stands in the low bits.
+/// How many rows ahead the columns are fetched, so that memory works while the tile does.
+const AHEAD: usize = 8 * BATCH;
+
+/// Adding this to a whole number puts it in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
 /// How a particle is spread over the items round it.
@@ -66,16 +73,17 @@ struct Places {
     fractions: [[f64; BATCH]; 3],
 }
 
+/// Calls a method with the number of items that the shape reaches along each axis.
 macro_rules! for_shape {
-    ($footing:expr, $function:ident($($argument:expr),*)) => {
+    ($footing:ident.$method:ident($($argument:expr),*)) => {
         match ($footing.shape, $footing.axes.len()) {
-            (Shape::Nearest, _) => $function::<1, 1, 1>($($argument),*),
-            (Shape::CloudInCell, 1) => $function::<2, 1, 1>($($argument),*),
-            (Shape::CloudInCell, 2) => $function::<2, 2, 1>($($argument),*),
-            (Shape::CloudInCell, _) => $function::<2, 2, 2>($($argument),*),
-            (Shape::Quadratic, 1) => $function::<3, 1, 1>($($argument),*),
-            (Shape::Quadratic, 2) => $function::<3, 3, 1>($($argument),*),
-            (Shape::Quadratic, _) => $function::<3, 3, 3>($($argument),*),
+            (Shape::Nearest, _) => $footing.$method::<1, 1, 1>($($argument),*),
+            (Shape::CloudInCell, 1) => $footing.$method::<2, 1, 1>($($argument),*),
+            (Shape::CloudInCell, 2) => $footing.$method::<2, 2, 1>($($argument),*),
+            (Shape::CloudInCell, _) => $footing.$method::<2, 2, 2>($($argument),*),
+            (Shape::Quadratic, 1) => $footing.$method::<3, 1, 1>($($argument),*),
+            (Shape::Quadratic, 2) => $footing.$method::<3, 3, 1>($($argument),*),
+            (Shape::Quadratic, _) => $footing.$method::<3, 3, 3>($($argument),*),
         }
     };
 }
@@ -110,13 +118,11 @@ impl Footing {
         Self::new(layout, seat, &layout.patch(seat).cells, Stagger::CELL, Shape::Nearest)
     }
 
-    /// The first item of each particle, as an offset in the tile.
-    pub fn offsets(&self, table: &Table, rows: Range<usize>) -> Vec<usize> {
-        let mut offsets = Vec::with_capacity(rows.len());
+    /// Calls `visit` with each row, and the offset in the tile of its particle's first item.
+    pub fn offsets(&self, table: &Table, rows: Range<usize>, mut visit: impl FnMut(usize, usize)) {
         self.place(table, rows, |rows, places| {
-            offsets.extend((0..rows.len()).map(|n| places.offset(n)))
+            rows.enumerate().for_each(|(n, row)| visit(row, places.offset(n)))
         });
-        offsets
     }
 
     /// Adds the amount of each particle to the tile. Without amounts, each counts as 1.
@@ -127,27 +133,91 @@ impl Footing {
         amounts: Option<Values<'_>>,
         tile: &mut [f64],
     ) {
-        let (mut batch, strides) = ([1.0; BATCH], self.strides());
-        self.place(table, rows, |rows, places| {
-            let batch = &mut batch[..rows.len()];
-            amounts.inspect(|amounts| amounts.load(rows.start, batch));
-            for_shape!(self, scatter(places, batch, strides, tile));
-        });
+        for_shape!(self.scatter_on(table, rows, amounts, tile));
     }
 
     /// The value of the tile at each particle.
     pub fn interpolate(&self, table: &Table, rows: Range<usize>, tile: &[f64]) -> Vec<f64> {
-        let (mut values, first, strides) = (vec![0.0; rows.len()], rows.start, self.strides());
-        self.place(table, rows, |rows, places| {
-            let batch = &mut values[rows.start - first..rows.end - first];
-            for_shape!(self, interpolate(places, batch, strides, tile));
-        });
+        for_shape!(self.interpolate_on(table, rows, tile))
+    }
+
+    fn scatter_on<const I: usize, const J: usize, const K: usize>(
+        &self,
+        table: &Table,
+        rows: Range<usize>,
+        amounts: Option<Values<'_>>,
+        tile: &mut [f64],
+    ) {
+        let (lines, reach) = self.lines::<I, J, K>();
+        let mut batch = [1.0; BATCH];
+        self.place(
+            table,
+            rows,
+            #[inline(always)]
+            |rows, places| {
+                if let Some(amounts) = amounts {
+                    amounts.prefetch(rows.start + AHEAD..rows.end + AHEAD);
+                    with_type!(amounts.data_type(), T => {
+                        let pairs = batch.iter_mut().zip(&amounts.typed::<T>()[rows.clone()]);
+                        pairs.for_each(|(amount, value)| *amount = value.to_f64());
+                    });
+                }
+                let across = places.across::<J, K>(&batch);
+                // Copies, which no write to the tile can be suspected of changing.
+                let (lines, reach, tile) = (lines, reach, &mut *tile);
+                for n in 0..rows.len().min(BATCH) {
+                    let (along, items) = (
+                        weights::<I>(places.fractions[0][n]),
+                        &mut tile[places.offset(n)..][..reach],
+                    );
+                    for (line, across) in lines.as_flattened().iter().zip(across.as_flattened()) {
+                        // SAFETY: every line ends within the reach.
+                        let items =
+                            unsafe { &mut *items.as_mut_ptr().add(*line).cast::<[f64; I]>() };
+                        *items = from_fn(|i| items[i] + along[i] * across[n]);
+                    }
+                }
+            },
+        );
+    }
+
+    fn interpolate_on<const I: usize, const J: usize, const K: usize>(
+        &self,
+        table: &Table,
+        rows: Range<usize>,
+        tile: &[f64],
+    ) -> Vec<f64> {
+        let ((lines, reach), mut values) =
+            (self.lines::<I, J, K>(), Vec::with_capacity(rows.len()));
+        self.place(
+            table,
+            rows,
+            #[inline(always)]
+            |rows, places| {
+                let across = places.across::<J, K>(&[1.0; BATCH]);
+                for n in 0..rows.len().min(BATCH) {
+                    let (mut sums, items) = ([0.0; I], &tile[places.offset(n)..][..reach]);
+                    for (line, across) in lines.as_flattened().iter().zip(across.as_flattened()) {
+                        sums = from_fn(|i| sums[i] + items[line + i] * across[n]);
+                    }
+                    values.push(
+                        weights::<I>(places.fractions[0][n])
+                            .iter()
+                            .zip(sums)
+                            .map(|(w, sum)| w * sum)
+                            .sum(),
+                    );
+                }
+            },
+        );
         values
     }
 
-    fn strides(&self) -> [usize; 2] {
+    /// From a particle's first item, the offset of each line along `i` that it reaches, and of their end.
+    fn lines<const I: usize, const J: usize, const K: usize>(&self) -> ([[usize; J]; K], usize) {
         let [ni, nj, _] = self.tile.extents();
-        [ni, ni * nj]
+        let lines: [[usize; J]; K] = from_fn(|k| from_fn(|j| ni * (j + nj * k)));
+        (lines, lines[K - 1][J - 1] + I)
     }
 
     #[inline(always)]
@@ -159,25 +229,47 @@ impl Footing {
     ) {
         let mut places = Places { offsets: [0.0; BATCH], fractions: [[0.0; BATCH]; 3] };
         let columns = &table.columns[table.schema.positions()];
-        for start in rows.clone().step_by(BATCH) {
-            let len = BATCH.min(rows.end - start);
-            places.offsets[..len].fill(ROUNDER);
-            for ((axis, column), fractions) in
-                self.axes.iter().zip(columns).zip(&mut places.fractions)
-            {
-                column.values().load(start, &mut fractions[..len]);
-                let Axis { lower, scale, least, most, shift, first, stride } = *axis;
-                for (x, offset) in fractions[..len].iter_mut().zip(&mut places.offsets) {
-                    let depth = (*x - lower) * scale;
-                    let depth = if depth > least { depth } else { least };
-                    let depth = if depth < most { depth } else { most } + shift;
-                    let nearest = depth + ROUNDER - ROUNDER;
-                    let whole = nearest - if nearest > depth { 1.0 } else { 0.0 };
-                    *x = depth - whole;
-                    *offset += (whole - first) * stride;
+        widely(
+            #[inline(always)]
+            || {
+                for start in rows.clone().step_by(BATCH) {
+                    let rows = start..rows.end.min(start + BATCH);
+                    places.offsets = [ROUNDER; BATCH];
+                    for ((axis, x), fractions) in
+                        self.axes.iter().zip(columns).zip(&mut places.fractions)
+                    {
+                        let x = x.values();
+                        x.prefetch(rows.start + AHEAD..rows.end + AHEAD);
+                        match x.data_type() {
+                            DataType::F32 => axis.place::<f32>(
+                                &x.typed()[rows.clone()],
+                                fractions,
+                                &mut places.offsets,
+                            ),
+                            _ => axis.place::<f64>(
+                                &x.typed()[rows.clone()],
+                                fractions,
+                                &mut places.offsets,
+                            ),
+                        }
+                    }
+                    visit(rows, &places);
                 }
-            }
-            visit(start..start + len, &places);
+            },
+        );
+    }
+}
+
+impl Axis {
+    #[inline(always)]
+    fn place<T: Element>(&self, x: &[T], fractions: &mut [f64; BATCH], offsets: &mut [f64; BATCH]) {
+        let Self { lower, scale, least, most, shift, first, stride } = *self;
+        for ((x, fraction), offset) in x.iter().zip(fractions).zip(offsets) {
+            let depth = (x.to_f64() - lower) * scale;
+            let depth = if depth > least { depth } else { least };
+            let depth = if depth < most { depth } else { most } + shift;
+            *fraction = depth - depth.floor();
+            *offset += (depth.floor() - first) * stride;
         }
     }
 }
@@ -188,52 +280,31 @@ impl Places {
         (self.offsets[n].to_bits() - ROUNDER.to_bits()) as usize
     }
 
-    /// The weights of `WIDTH` items along an axis.
+    /// The share of each particle's amount in each of its lines along `i`.
     #[inline(always)]
-    fn weights<const WIDTH: usize>(&self, axis: usize, n: usize) -> [f64; WIDTH] {
-        let f = self.fractions[axis][n];
-        let all = match WIDTH {
-            1 => [1.0, 0.0, 0.0],
-            2 => [1.0 - f, f, 0.0],
-            _ => [0.5 * (1.0 - f) * (1.0 - f), 0.5 + f * (1.0 - f), 0.5 * f * f],
-        };
-        from_fn(|item| all[item])
+    fn across<const J: usize, const K: usize>(
+        &self,
+        amounts: &[f64; BATCH],
+    ) -> [[[f64; BATCH]; J]; K] {
+        let mut shares = [[[0.0; BATCH]; J]; K];
+        for (n, amount) in amounts.iter().enumerate() {
+            for (plane, along_k) in shares.iter_mut().zip(weights::<K>(self.fractions[2][n])) {
+                for (line, along_j) in plane.iter_mut().zip(weights::<J>(self.fractions[1][n])) {
+                    line[n] = amount * along_k * along_j;
+                }
+            }
+        }
+        shares
     }
 }
 
+/// The weights of `WIDTH` items along an axis.
 #[inline(always)]
-fn scatter<const I: usize, const J: usize, const K: usize>(
-    places: &Places,
-    amounts: &[f64],
-    [row, plane]: [usize; 2],
-    tile: &mut [f64],
-) {
-    for (n, amount) in amounts.iter().enumerate().take(BATCH) {
-        let (first, along_i) = (places.offset(n), places.weights::<I>(0, n).map(|w| w * amount));
-        for (k, along_k) in places.weights::<K>(2, n).into_iter().enumerate() {
-            for (j, along_j) in places.weights::<J>(1, n).into_iter().enumerate() {
-                let items = &mut tile[first + j * row + k * plane..][..I];
-                (0..I).for_each(|i| items[i] += along_i[i] * (along_j * along_k));
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn interpolate<const I: usize, const J: usize, const K: usize>(
-    places: &Places,
-    values: &mut [f64],
-    [row, plane]: [usize; 2],
-    tile: &[f64],
-) {
-    for (n, value) in values.iter_mut().enumerate().take(BATCH) {
-        let (first, mut sums) = (places.offset(n), [0.0; I]);
-        for (k, along_k) in places.weights::<K>(2, n).into_iter().enumerate() {
-            for (j, along_j) in places.weights::<J>(1, n).into_iter().enumerate() {
-                let items = &tile[first + j * row + k * plane..][..I];
-                (0..I).for_each(|i| sums[i] += items[i] * (along_j * along_k));
-            }
-        }
-        *value = places.weights::<I>(0, n).iter().zip(sums).map(|(w, sum)| w * sum).sum();
-    }
+fn weights<const WIDTH: usize>(f: f64) -> [f64; WIDTH] {
+    let all = match WIDTH {
+        1 => [1.0, 0.0, 0.0],
+        2 => [1.0 - f, f, 0.0],
+        _ => [0.5 * (1.0 - f) * (1.0 - f), 0.5 + f * (1.0 - f), 0.5 * f * f],
+    };
+    from_fn(|item| all[item])
 }

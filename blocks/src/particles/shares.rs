@@ -2,6 +2,7 @@
 //! period, back from a wall, or on another level. Every item that a particle can reach has a home.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +30,32 @@ impl Share {
     /// Its box in the tile.
     pub fn in_tile(&self) -> Region {
         self.items.coarsened(self.split).shifted(self.shift.map(|n| -n))
+    }
+
+    /// How much of an item of the tile each of its items is.
+    pub fn weight(&self) -> f64 {
+        self.split.map(f64::from).iter().product::<f64>().recip()
+    }
+
+    /// Calls `visit` with the offsets in `tile`, and the first index in the patch, of each run of its
+    /// items. A run is a whole row where it can be, if the patch `has_rows` without gaps.
+    #[inline(always)]
+    pub fn runs(&self, tile: &Region, has_rows: bool, mut visit: impl FnMut(Range<usize>, Index)) {
+        let (tile, Self { items, split, merge, .. }) = (tile.shifted(self.shift), self);
+        let is_rows = has_rows && split[0] == merge[0];
+        let (firsts, len) =
+            if is_rows { (items.rows(), items.extents()[0]) } else { (items.indices(), 1) };
+        let coarse = |at: Index, ratio: &Index| match ratio {
+            [1, 1, 1] => at,
+            _ => from_fn(|n| at[n].div_euclid(ratio[n])),
+        };
+        firsts.for_each(
+            #[inline(always)]
+            |at| {
+                let first = tile.offset(coarse(at, split));
+                visit(first..first + len, coarse(at, merge));
+            },
+        );
     }
 }
 

@@ -1,15 +1,17 @@
 //! The particles of one rank, binned by patch, and the one way in which rows come and go.
 //! The order in a bin follows from what has left it and come to it, and never from the other bins.
 
+use std::mem::swap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::column::Column;
+use super::column::{Column, Values};
 use super::in_parallel;
 use super::layout::{Layout, Seat};
 use super::schema::Schema;
 use super::shape::Footing;
 use super::table::Table;
+use crate::element::Element;
 use crate::floor_plan::Patch;
 use crate::grid::Home;
 use crate::reduction::{Reduction, Totals};
@@ -39,16 +41,16 @@ pub struct Store {
     pub(super) starts: Vec<usize>,
 }
 
-/// What happens to one bin.
+/// What happens to one bin. Its last rows fill the holes of those that leave, the rows that are
+/// left shift as one, and arrivals follow them.
 struct Change<'a> {
-    old: Range<usize>,
-    new: Range<usize>,
-    /// The rows that leave, in order.
+    /// Where it started, and where its stayers go.
+    from: usize,
+    to: Range<usize>,
+    /// The holes among its first rows, and the position of the first among all that leave.
     holes: &'a [usize],
-    /// The rows of another table that come.
+    first: usize,
     arrivals: &'a [usize],
-    /// Rows from the end, for the holes that no arrival fills.
-    fillers: Vec<usize>,
 }
 
 impl Store {
@@ -80,46 +82,41 @@ impl Store {
 
     /// Removes some rows, given in order.
     pub fn remove(&mut self, rows: &[usize]) {
-        self.exchange(rows, &Table::zeros(&self.table.schema, 0), &[]);
+        self.exchange(rows, &[]);
     }
 
-    /// Removes the rows `leaving`, and gives each bin its `arrivals` among the rows of `from`.
-    /// Arrivals take the places of those that left, so that the rest move only as whole bins.
-    pub(super) fn exchange(
-        &mut self,
-        mut leaving: &[usize],
-        from: &Table,
-        arrivals: &[Vec<usize>],
-    ) {
-        let mut end = 0;
+    /// Takes out the rows `leaving`, given in order, and gives each bin its `arrivals`, which are
+    /// positions among those. Each column is passed over once, with room for the leavers beside it.
+    pub(super) fn exchange(&mut self, leaving: &[usize], arrivals: &[Vec<usize>]) {
+        let (mut end, mut cut_off) = (0, Vec::with_capacity(leaving.len()));
         let change = |bin: usize| {
-            let (old, arrivals) =
-                (self.rows(bin), arrivals.get(bin).map_or(&[][..], Vec::as_slice));
-            let holes = leaving.split_off(..leaving.partition_point(|&row| row < old.end));
-            let holes = holes.expect("the point lies within");
-            let new = end..end + old.len() - holes.len() + arrivals.len();
-            end = new.end;
-            let mut gone = holes.iter().rev().peekable();
-            let cut_off = (old.start + new.len()..old.end).rev();
-            let fillers = cut_off.filter(|row| gone.next_if_eq(&row).is_none()).collect();
-            Change { old, new, holes, arrivals, fillers }
+            let (old, first) = (self.rows(bin), cut_off.len());
+            let gone = &leaving[first..leaving.partition_point(|&row| row < old.end)];
+            let rest = old.end - gone.len();
+            let (holes, last) = gone.split_at(gone.partition_point(|&row| row < rest));
+            let mut skipped = last.iter().peekable();
+            cut_off.extend((rest..old.end).filter(|row| skipped.next_if_eq(&row).is_none()));
+            cut_off.extend(last);
+            let (to, arrivals) =
+                (end..end + rest - old.start, arrivals.get(bin).map_or(&[][..], Vec::as_slice));
+            end = to.end + arrivals.len();
+            Change { from: old.start, to, holes, first, arrivals }
         };
         let changes: Vec<_> = (0..self.starts.len()).map(change).collect();
-        let columns = self.table.columns.iter_mut().zip(&from.columns);
-        in_parallel(&self.home.threads, columns, |_, (column, from)| {
-            column.resize(end.max(column.values().len()));
-            let from = from.values();
-            with_type!(from.data_type(), T => apply::<T>(column.typed_mut(), from.typed(), &changes));
+        in_parallel(&self.home.threads, &mut self.table.columns, |_, column| {
+            with_type!(column.values().data_type(), T => apply::<T>(column.typed_mut(), &cut_off, &changes));
             column.resize(end);
         });
-        self.starts = changes.iter().map(|change| change.new.start).collect();
+        self.starts = changes.iter().map(|change| change.to.start).collect();
     }
 
     /// Orders each bin by cell, with `i` running fastest. Particles of one cell keep their order.
     pub fn sort(&mut self) {
         for bin in 0..self.seats.len() {
             let (rows, seat) = (self.rows(bin), self.seats[bin]);
-            let cells = Footing::cells(&self.layout, seat).offsets(&self.table, rows.clone());
+            let mut cells = Vec::with_capacity(rows.len());
+            Footing::cells(&self.layout, seat)
+                .offsets(&self.table, rows.clone(), |_, cell| cells.push(cell));
             let mut starts = vec![0; cells.iter().max().map_or(0, |last| last + 2)];
             cells.iter().for_each(|&cell| starts[cell + 1] += 1);
             (1..starts.len()).for_each(|cell| starts[cell] += starts[cell - 1]);
@@ -139,25 +136,24 @@ impl Store {
     }
 }
 
-fn apply<T: Copy>(values: &mut [T], from: &[T], changes: &[Change<'_>]) {
-    for Change { holes, arrivals, fillers, .. } in changes {
-        let open = holes.iter().skip(arrivals.len());
-        open.zip(fillers).for_each(|(&hole, &row)| values[hole] = values[row]);
-    }
+/// `cut_off` has, for each row that leaves, the row that fills its hole, or else the row itself.
+fn apply<T: Element>(values: &mut [T], cut_off: &[usize], changes: &[Change<'_>]) {
+    let mut held: Vec<_> = cut_off.iter().map(|&row| values[row]).collect();
     // A bin that moves down may cover where the one before it was, and one that moves up the next.
-    let down = changes.iter().filter(|change| change.new.start <= change.old.start);
-    let up = changes.iter().rev().filter(|change| change.new.start > change.old.start);
-    for Change { old, new, holes, arrivals, .. } in down.chain(up) {
-        if new.start != old.start {
-            values.copy_within(old.start..old.start + old.len().min(new.len()), new.start);
+    let down = changes.iter().filter(|change| change.to.start <= change.from);
+    let up = changes.iter().rev().filter(|change| change.to.start > change.from);
+    for &Change { from, ref to, holes, first, .. } in down.chain(up) {
+        if to.start != from {
+            values.copy_within(from..from + to.len(), to.start);
         }
         // After the move, which has brought the bin into the cache.
-        let bin = &mut values[new.clone()];
-        holes.iter().zip(*arrivals).for_each(|(&hole, &row)| bin[hole - old.start] = from[row]);
+        let (bin, fillers) = (&mut values[to.clone()], &mut held[first..]);
+        holes.iter().zip(fillers).for_each(|(&hole, held)| swap(&mut bin[hole - from], held));
     }
-    for Change { old, new, holes, arrivals, .. } in changes {
-        let (room, more) = (values[new.clone()].iter_mut().skip(old.len()), arrivals.iter());
-        room.zip(more.skip(holes.len())).for_each(|(value, &row)| *value = from[row]);
+    // The column has pushed them out of the cache, and they are read in no order.
+    Values::from(&held).prefetch(0..held.len());
+    for Change { to, arrivals, .. } in changes {
+        values[to.end..].iter_mut().zip(*arrivals).for_each(|(value, &n)| *value = held[n]);
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::column::{Column, Values};
 use super::layout::Spot;
 use super::schema::Schema;
-use crate::element::Element;
+use crate::element::{DataType, Element};
 use crate::error::Result;
 use crate::with_type;
 
@@ -91,18 +91,28 @@ impl Table {
     pub fn spots(&self) -> impl Fn(usize) -> Spot + Sync {
         let axes = &self.columns[self.schema.positions()];
         let axes = [0, 1, 2].map(|axis| axes.get(axis).map(Column::values));
+        let is_single = self.schema.precision() == DataType::F32;
         let zones = self.schema.zone().map(|n| self.columns[n].values().typed::<i32>());
         #[inline(always)]
         move |row| {
-            let along = |axis: usize| axes[axis].map_or(Spot::UNUSED, |x| x.get(row));
-            Spot { zone: zones.map_or(0, |z| z[row] as u32), at: [along(0), along(1), along(2)] }
+            let mut at = [Spot::UNUSED; 3];
+            for (x, values) in at.iter_mut().zip(&axes) {
+                match values {
+                    Some(values) if is_single => *x = values.typed::<f32>()[row].into(),
+                    Some(values) => *x = values.typed::<f64>()[row],
+                    None => {}
+                }
+            }
+            Spot { zone: zones.map_or(0, |z| z[row] as u32), at }
         }
     }
 
     /// Puts a particle somewhere.
     #[inline]
     pub fn set_spot(&mut self, row: usize, spot: Spot) {
-        self.schema.positions().zip(spot.at).for_each(|(n, x)| self.columns[n].set(row, x));
+        for (column, x) in self.columns[self.schema.positions()].iter_mut().zip(spot.at) {
+            column.set(row, x);
+        }
         if let Some(zones) = self.schema.zone() {
             self.columns[zones].set(row, spot.zone.into());
         }
@@ -137,10 +147,9 @@ impl Table {
         pairs.for_each(|(column, more)| column.extend(more.values().bytes()));
     }
 
-    /// Some rows, as bytes to send.
-    pub fn pack(&self, rows: &[usize]) -> Vec<u8> {
-        let chosen = self.select(rows);
-        chosen.columns.iter().map(|column| column.values().bytes()).collect::<Vec<_>>().concat()
+    /// Its rows, as bytes to send.
+    pub fn pack(&self) -> Vec<u8> {
+        self.columns.iter().map(|column| column.values().bytes()).collect::<Vec<_>>().concat()
     }
 
     /// Adds the rows that a table of the same schema packed.

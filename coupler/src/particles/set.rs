@@ -140,7 +140,7 @@ impl Set {
             self.open().and_then(|open| Ok((open.state.store.departures(trusts_bins)?, open)));
         let (mut outside, mut lost, mut away) = (Table::zeros(&self.schema, 0), 0, 0);
         if let Ok((departures, open)) = &found {
-            outside = departures.table.select(&departures.outside);
+            outside = departures.outside.clone();
             outside.append(&open.state.waiting);
             let awaited = self.awaited(net, &outside);
             (lost, away) = (outside.len() - awaited.len(), departures.away.len());
@@ -169,9 +169,8 @@ impl Set {
 
 /// Sends off the departures for other ranks of the block, and gives what those have sent.
 pub(super) fn trade(net: &Net, departures: &Departures) -> Result<Vec<(Rank, Vec<u8>)>> {
-    let letter = |(rank, rows): (&Rank, &Vec<usize>)| {
-        (net.block_ranks()[rank.0 as usize], departures.table.pack(rows))
-    };
+    let letter =
+        |(rank, table): (&Rank, &Table)| (net.block_ranks()[rank.0 as usize], table.pack());
     net.mail_bytes(Scope::Block, Ok(departures.away.iter().map(letter).collect()))
 }
 

@@ -4,12 +4,11 @@
 
 use std::ops::Range;
 
-use seamline_blocks::{Element, Index, Place, Region, Storage, Threads, with_type};
+use seamline_blocks::{Element, Index, Place, Region, Storage, Threads, widely, with_type};
 
 use super::scale::Scale;
 use super::term::{Array, Term};
 use crate::plan::Slot;
-use crate::wide::widely;
 
 /// Rows shorter than this along `i` are taken along another axis.
 const SHORT_ROW: usize = 4;

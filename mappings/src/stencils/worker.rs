@@ -1,6 +1,8 @@
 //! One thread's share of the queries: the row of each by its method, whether it strays, and how far
 //! around it the cloud was consulted.
 
+use seamline_blocks::widely;
+
 use super::cells::{Cells, Foot};
 use super::patch::{Patch, Shares};
 use super::points::{Few, Found, Points, Round};
@@ -9,7 +11,6 @@ use super::sheet::Batch;
 use super::space::Vector;
 use super::spacing::{self, Steps};
 use super::{Cloud, Method};
-use crate::wide::widely;
 
 /// The points in a linear fit.
 pub const FITTED: usize = 8;

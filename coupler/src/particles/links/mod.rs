@@ -119,7 +119,9 @@ impl Meeting {
                 .enumerate()
                 .for_each(|(row, rank)| rows.entry(rank).or_default().push(row));
             rows.iter()
-                .map(|(rank, rows)| (net.members[block.0][rank.0 as usize], table.pack(rows)))
+                .map(|(rank, rows)| {
+                    (net.members[block.0][rank.0 as usize], table.select(rows).pack())
+                })
                 .collect()
         });
         Ok(net.mail_bytes(self.team, letters)?.into_iter().map(|(_, bytes)| bytes))

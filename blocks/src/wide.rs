@@ -3,6 +3,7 @@
 
 #![allow(unsafe_code)]
 
+/// Calls `work`, compiled for those vectors.
 #[inline(always)]
 pub fn widely(work: impl FnOnce()) {
     #[cfg(target_arch = "x86_64")]
@@ -15,4 +16,14 @@ pub fn widely(work: impl FnOnce()) {
         return unsafe { with_avx2(work) };
     }
     work();
+}
+
+/// Asks for the cache line of a value that will be needed soon. It may lie anywhere.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_value: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_value.cast())
+    };
 }
