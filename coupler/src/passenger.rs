@@ -26,6 +26,9 @@ pub(crate) trait Passenger: Any {
     /// All that the ranks of its block must agree on, in words.
     fn declaration(&self) -> String;
 
+    /// Refuses a regrid that it could not follow, while that still changes nothing.
+    fn check_can_follow(&self) -> Result<()>;
+
     /// Moves to the new levels of its grid. Collective over the block.
     fn follow(&self, net: &Net, levels: &Levels) -> Result<()>;
 

@@ -190,7 +190,11 @@ fn hierarchies_roll_back_and_converge_across_their_regrids() {
 #[test]
 fn what_a_link_with_a_hierarchy_cannot_do_is_refused() {
     solver(|block| {
-        let base = block.grid([8, 8]).bounds([0.0; 2], [1.0; 2]).max_patch(4).build()?;
+        let base = block
+            .grid([8, 8])
+            .bounds([0.0; 2], [block.param_or("length", 1.0)?; 2])
+            .max_patch(4)
+            .build()?;
         let mesh = block.hierarchy(&base).refine(2).build()?;
         let u = block.field("u", &mesh).ghosts(1).allocate::<f64>()?;
         block.field("nodes", &mesh).centring(Centring::Node).allocate::<f64>()?;
@@ -198,7 +202,7 @@ fn what_a_link_with_a_hierarchy_cannot_do_is_refused() {
         block.start()?;
         block.advance(0.5)?;
         let regridded = regrid_at_random(block, &mesh, &mut Rng::with_seed(1));
-        if block.name() == "a" {
+        if !u.header().customers.is_empty() {
             refused(regridded, "is taking a mean over time");
         }
         run_out(block)
@@ -208,6 +212,9 @@ fn what_a_link_with_a_hierarchy_cannot_do_is_refused() {
     run("from = 'a.u', to = 'b.u', map = 'linear'")
         .fails_with(&["does not reach into a hierarchy"]);
     run("from = 'a.nodes', to = 'b.nodes'").fails_with(&["joins reals in cells"]);
+    let seam = "from = 'a.fluxes', to = 'b.fluxes', map.index = { from = [[7, 0], [7, 7]], to = [[-1, 0], [-1, 7]] }";
+    run(seam).set("blocks.b.params.length=2").fails_with(&["the seam has other lengths"]);
+    run(seam).fails_with(&["was given no fluxes in this window"]);
     run("from = 'a.fluxes', to = 'b.u'").fails_with(&["only one end is a flux register"]);
     run("from = 'a.fluxes', to = 'b.fluxes', map.index = { from = [[3, 0], [3, 7]], to = [[-1, 0], [-1, 7]] }")
         .fails_with(&["not at its edge"]);
@@ -215,4 +222,27 @@ fn what_a_link_with_a_hierarchy_cannot_do_is_refused() {
         "from = 'a.u', to = 'b.u', map.index = { from = [[4, 0], [11, 7]], to = [[0, 0], [7, 7]] }",
     )
     .fails_with(&["leaves 32 of 64 target items without a source"]);
+}
+
+#[test]
+fn no_particle_goes_uncounted_at_a_regrid_or_a_seam() {
+    solver(|block| {
+        let mesh = block.hierarchy(&block.grid([8, 8]).build()?).refine(2).build()?;
+        let ions = block.particles("ions", &mesh).build()?;
+        if block.name() == "a" {
+            ions.add(&[("position", (&vec![1.0, 1.0, 2.0, 2.0]).into())])?;
+            ions.write::<f64>("x")?[0] = f64::NAN;
+            refused(regrid_at_random(block, &mesh, &mut Rng::with_seed(1)), "none has been moved");
+            assert_eq!((mesh.levels(), ions.len()), (1, 2));
+            ions.write::<f64>("x")?[0] = 8.5;
+            block.start()?;
+            regrid_at_random(block, &mesh, &mut Rng::with_seed(2))?;
+            assert_eq!((mesh.levels(), ions.len(), ions.waiting(), ions.lost()), (2, 1, 1, 0));
+        }
+        run_out(block)?;
+        assert_eq!((ions.len(), ions.waiting()), (1, 0));
+        Ok(())
+    });
+    let link = "{ from = 'a.ions', to = 'b.ions', transfer = 'migrate', map.index = { from = [[7, 0], [7, 7]], to = [[-1, 0], [-1, 7]] } }";
+    job(&case(1, &["a", "b"], link), &[1, 1]).succeeds();
 }

@@ -137,6 +137,7 @@ fn particles_follow_regrids_and_deposit_across_levels() {
         let (rng, its) = (&mut Rng::with_seed(5), Refined::new(block)?);
         let rho = block.field("rho", &its.mesh).density().allocate::<f64>()?;
         let mass = block.field("mass", &its.mesh).extensive(Shared::Equal).allocate::<f64>()?;
+        let plain = block.field("plain", &its.mesh).allocate::<f64>()?;
         let particles =
             |name| block.particles(name, &its.mesh).attribute("w", F64).attribute("e", F64).build();
         let (ions, gas) = (particles("ions")?, particles("gas")?);
@@ -147,7 +148,7 @@ fn particles_follow_regrids_and_deposit_across_levels() {
             its.expect_specks(&ions, &specks)?;
             drift(&mut specks, Some(&ions))?;
             let shape = SHAPES[round % 3];
-            let field = if round % 2 == 0 { &rho } else { &mass };
+            let field = [&rho, &mass, &plain][round / 2];
             ions.deposit("w", field, shape)?;
             its.expect_specks(&ions, &specks)?;
             its.expect_deposit(field, &specks, shape)?;
@@ -164,7 +165,7 @@ fn particles_follow_regrids_and_deposit_across_levels() {
                         [cell];
                 close(
                     2.0 * w,
-                    held / if round % 2 == 0 {
+                    held / if !field.header().amount.is_extensive() {
                         RATIOS[level].iter().product::<i32>().into()
                     } else {
                         1.0

@@ -17,7 +17,7 @@ module seamline_c_particles
 
   type, bind(c) :: c_particles_info
     type(c_ptr) :: name = c_null_ptr
-    integer(c_int64_t) :: length = 0, column_count = 0, patch_count = 0, lost = 0
+    integer(c_int64_t) :: length = 0, column_count = 0, patch_count = 0, lost = 0, waiting = 0
   end type
 
   type, bind(c) :: c_column

@@ -25,7 +25,7 @@ module seamline_particle_sets
   type :: seamline_particles
     type(c_handle), private :: handle
   contains
-    procedure :: lost, columns, patches, add, remove
+    procedure :: lost, waiting, columns, patches, add, remove
     procedure :: name => particles_name
     procedure :: grid => particles_grid
     procedure :: size => particles_size
@@ -135,6 +135,16 @@ contains
     type(c_particles_info) :: info
     info = outline(self, stat, errmsg)
     lost = info%lost
+  end function
+
+  !> How many particles have left this rank's columns, and wait for a `migrate` link to fire.
+  integer(c_int64_t) function waiting(self, stat, errmsg)
+    class(seamline_particles), intent(in) :: self
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(c_particles_info) :: info
+    info = outline(self, stat, errmsg)
+    waiting = info%waiting
   end function
 
   !> A new handle to the grid that the set was made on.

@@ -467,6 +467,8 @@ typedef struct seamline_particles_info {
     int64_t patch_count;
     // How many particles of all ranks have left the grid so far, other than through a link.
     int64_t lost;
+    // How many particles have left this rank's columns, and wait for a `migrate` link to fire.
+    int64_t waiting;
 } seamline_particles_info;
 
 // This rank's values of one column, in place. It is dead once a call or a link has added, removed

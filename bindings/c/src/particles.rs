@@ -45,6 +45,8 @@ pub struct seamline_particles_info {
     pub patch_count: i64,
     /// How many particles of all ranks have left the grid so far, other than through a link.
     pub lost: i64,
+    /// How many particles have left this rank's columns, and wait for a `migrate` link to fire.
+    pub waiting: i64,
 }
 
 /// This rank's values of one column, in place. It is dead once a call or a link has added, removed
@@ -129,6 +131,7 @@ pub extern "C" fn seamline_particles_describe(
             column_count: particles.columns().len() as i64,
             patch_count: particles.patches().len() as i64,
             lost: particles.lost() as i64,
+            waiting: particles.waiting() as i64,
         };
         Ok(())
     })

@@ -95,6 +95,11 @@ class Particles:
         """How many particles of all ranks have left the grid so far, other than through a link."""
         return self._native.lost()
 
+    @property
+    def waiting(self) -> int:
+        """How many particles have left this rank's columns, and wait for a `migrate` link to fire."""
+        return self._native.waiting()
+
     def add(self, /, **columns: ArrayLike) -> None:
         """Appends copies to this rank's columns, wherever the particles lie.
 

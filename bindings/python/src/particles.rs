@@ -115,6 +115,10 @@ impl Particles {
         Ok(self.0.get()?.lost())
     }
 
+    fn waiting(&self) -> PyResult<usize> {
+        Ok(self.0.get()?.waiting())
+    }
+
     fn column(&self, name: &str, read_only: bool) -> PyResult<Column> {
         let intent = if read_only { Intent::Read } else { Intent::Write };
         Ok(Column::new(self.0.get()?.raw(name, intent).map_err(raise)?, read_only))

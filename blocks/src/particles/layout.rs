@@ -7,6 +7,7 @@ use std::sync::Arc;
 use crate::element::DataType;
 use crate::floor_plan::{FloorPlan, Patch, PatchId, Rank};
 use crate::grid::Grid;
+use crate::header::Amount;
 use crate::region::{Index, Region};
 use crate::zone::{Bounds, Zone};
 
@@ -155,8 +156,20 @@ impl Layout {
     }
 
     /// The volume of a cell.
-    pub(super) fn volume(&self, zone: u32, level: usize) -> f64 {
+    fn volume(&self, zone: u32, level: usize) -> f64 {
         self.frames[zone as usize].scales[level].iter().product::<f64>().abs().recip()
+    }
+
+    /// The amount in a cell whose value is 1. Any field that is not extensive has the same value in
+    /// a cell as in the finer ones within it.
+    pub(super) fn content(&self, amount: Amount, zone: u32, level: usize) -> f64 {
+        match amount {
+            Amount::Extensive(_) => 1.0,
+            Amount::Density => self.volume(zone, level),
+            Amount::Intensive => {
+                self.ratio(zone, 0, level).map(f64::from).iter().product::<f64>().recip()
+            }
+        }
     }
 
     /// The cells of a patch that lie in a window.

@@ -186,10 +186,8 @@ impl<'a> Mesh<'a> {
         (tile, values): (&Region, &[f64]),
         view: &mut ViewMut<'_, T>,
     ) {
-        let size = match self.levels[0].header().amount {
-            Amount::Density => layout.volume(view.zone(), share.seat.level as usize),
-            _ => 1.0,
-        };
+        let size =
+            layout.content(self.levels[0].header().amount, view.zone(), share.seat.level as usize);
         let factor = share.weight() / size;
         let add = |held: &mut T, value: f64| *held = T::from_f64(held.to_f64() + factor * value);
         share.runs(tile, view.strides()[0] == 1, |offsets, at| {

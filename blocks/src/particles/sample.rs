@@ -9,7 +9,6 @@ use crate::centring::Centring;
 use crate::element::Element;
 use crate::error::Result;
 use crate::field::AnyField;
-use crate::header::Amount;
 use crate::region::{Index, Region};
 use crate::with_type;
 
@@ -134,8 +133,7 @@ impl Moments {
 /// The amount of each component in each of some cells of a patch.
 fn amounts(field: &AnyField, layout: &Layout, seat: Seat, cells: Region) -> Result<Vec<[f64; 3]>> {
     let (header, level) = (field.header(), seat.level as usize);
-    let is_density = header.amount == Amount::Density;
-    let size = if is_density { layout.volume(layout.patch(seat).zone, level) } else { 1.0 };
+    let size = layout.content(header.amount, layout.patch(seat).zone, level);
     with_type!(header.data_type, T => {
         let field = field.typed::<T>()?;
         let (reader, slot) = (field.read()?, layout.plans()[level].slot(seat.patch));

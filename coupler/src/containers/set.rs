@@ -157,6 +157,10 @@ impl Passenger for Set {
         format!("a container with ghosts {ghosts:?} on a grid whose first zone is {first}")
     }
 
+    fn check_can_follow(&self) -> Result<()> {
+        self.write().map(drop)
+    }
+
     fn follow(&self, net: &Net, levels: &Levels) -> Result<()> {
         let mut old = self.write()?;
         let same = old.levels.shared_with(levels);

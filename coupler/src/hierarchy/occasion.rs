@@ -36,6 +36,8 @@ impl Session {
             .iter()
             .filter(|its| its.lies_on(mesh))
             .try_for_each(|its| its.check_settled(kept))?;
+        let mut passengers = registry.passengers.values().filter(|its| its.grid().is(&mesh.root));
+        passengers.try_for_each(|its| its.check_can_follow())?;
         links.check_regrid(&self.net, &registry, mesh)
     }
 

@@ -1,6 +1,6 @@
 //! A flux register: it makes two levels, or two blocks, agree on what has flowed between them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use seamline_blocks::{self as blocks, Centring, DataType, Element, Header, View, with_type};
@@ -32,6 +32,8 @@ pub(crate) struct Register {
     pairs: RefCell<Vec<Pair>>,
     /// If links name it: what has left through the walls in this window, and what the partners say.
     rims: Option<[Rc<Stack>; 2]>,
+    /// Whether the solver has added any fluxes in this window.
+    has_fluxes: Cell<bool>,
 }
 
 /// The name of the field that the links into a register write.
@@ -81,7 +83,14 @@ impl Block {
         let rims =
             if is_linked { Some([on_rim(name)?, on_rim(&partners_name(name))?]) } else { None };
         let (name, stack, handle) = (name.to_owned(), stack.clone(), (**field).clone());
-        let register = Rc::new(Register { name, stack, handle, pairs: RefCell::default(), rims });
+        let register = Rc::new(Register {
+            name,
+            stack,
+            handle,
+            pairs: RefCell::default(),
+            rims,
+            has_fluxes: false.into(),
+        });
         registry.registers.push(register.clone());
         session.together(|| register.follow(net, 0))?;
         Ok(FluxRegister { register, session: session.clone() })
@@ -167,6 +176,7 @@ impl Register {
         let (grid, dim) = (tier.data.grid(), tier.data.grid().dim());
         pairs.get_mut(level).into_iter().for_each(|pair| pair.add_coarse(fluxes, dim, dt));
         level.checked_sub(1).into_iter().for_each(|below| pairs[below].add_fine(fluxes, dim, dt));
+        self.has_fluxes.set(true);
         let Some([own, _]) = &self.rims else { return Ok(()) };
         let own = own.tier(level)?.data.typed::<f64>()?;
         for (mut sums, (slot, Wall { axis, side, index })) in
@@ -188,6 +198,12 @@ impl Register {
     /// in place of their own. Collective.
     pub fn settle<'a>(&self, net: &Net, links: impl Iterator<Item = &'a Remap>) -> Result<()> {
         let Some([own, partners]) = &self.rims else { return Ok(()) };
+        if !self.has_fluxes.replace(false) {
+            return Err(Error::new(format!(
+                "flux register {} is linked, but was given no fluxes in this window: call `add` in every step, also with one level",
+                self.name
+            )));
+        }
         let (own, partners) = (own.whole().typed::<f64>()?, partners.whole().typed::<f64>()?);
         let (mut own, mut partners) = (own.write()?, partners.write()?);
         let (mut own, mut gains): (Vec<_>, Vec<_>) =

@@ -190,8 +190,11 @@ impl Census<'_> {
                     .map(|seams| (Lowering::Levels, seams))
             }
         };
-        let (lowering, seams) = lowered.map_err(|cause| {
-            link_error(self.case, link, "cannot map its fields", &link.map_span, cause)
+        let (lowering, seams) = lowered.map_err(|cause| match tiered {
+            [None, None] => {
+                link_error(self.case, link, "cannot map its fields", &link.map_span, cause)
+            }
+            _ => link_error(self.case, link, "cannot join these fields", &link.to.span, cause),
         })?;
         for (end, field @ (header, _)) in [(&link.from, &from), (&link.to, &to)] {
             for name in header.mask.iter().chain(&header.areas) {

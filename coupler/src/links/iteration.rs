@@ -27,6 +27,8 @@ pub(super) struct Iteration {
     /// This rank's share of the targets of the lagged links, and of what those brought in return.
     guess: Vec<f64>,
     answer: Vec<f64>,
+    /// How often in this window those have changed their items, so that acceleration began afresh.
+    restarts: u32,
     /// For each member the squares of its change and its size, and then the ranks that are reshaped.
     sums: Vec<f64>,
     scratch: Vec<f64>,
@@ -104,6 +106,7 @@ impl Iteration {
             answer: Vec::new(),
             sums: vec![0.0; 2 * members.len() + 1],
             members,
+            restarts: 0,
             scratch: Vec::new(),
             count: (blocks[0] == net.block).then_some(0),
         })
@@ -128,6 +131,7 @@ impl Iteration {
             // SAFETY: the field is on loan.
             unsafe { snapshot.take(net) }?;
         }
+        self.restarts = 0;
         ends.outlets.values_mut().try_for_each(|outlet| outlet.keep_mean(net))?;
         self.gather(ends);
         self.accelerator.predict(&mut self.answer, window);
@@ -214,13 +218,20 @@ impl Iteration {
         if let Some(n) = worst.filter(|_| iteration >= group.max_iterations) {
             let (Tolerance { relative, absolute }, [change, size]) =
                 (self.members[n].tolerance, self.norms(n));
+            let cause = match self.restarts {
+                0 | 1 => String::new(),
+                n => format!(
+                    "; a regrid or `replan` changed the linked items in {n} of them, and acceleration began afresh each time: keep those the same within a window"
+                ),
+            };
             return Err(Error::new(format!(
-                "window {window} has not converged in {iteration} iterations: the values of {} have the norm {size:.3e} and last changed by {change:.3e}, where `tolerance` = {relative:e} and `atol` = {absolute:e} allow {:.3e}",
+                "window {window} has not converged in {iteration} iterations: the values of {} have the norm {size:.3e} and last changed by {change:.3e}, where `tolerance` = {relative:e} and `atol` = {absolute:e} allow {:.3e}{cause}",
                 name(n),
                 relative * size + absolute
             )));
         }
         if self.sums[2 * self.members.len()] > 0.0 {
+            self.restarts += 1;
             self.accelerator = Accelerator::new(group.acceleration, &lens(&self.members, ends));
         }
         self.gather(ends);

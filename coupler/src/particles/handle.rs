@@ -59,6 +59,11 @@ impl Particles {
         self.set.lost()
     }
 
+    /// How many particles have left this rank's columns, and wait for a `migrate` link to fire.
+    pub fn waiting(&self) -> usize {
+        self.set.waiting()
+    }
+
     /// Opens a column for reading, until the result is dropped.
     pub fn read<T: Element>(&self, name: &str) -> Result<Ref<'_, [T]>> {
         let column = self.typed::<T>(name)?;

@@ -117,6 +117,10 @@ impl Set {
         self.state.borrow().lost
     }
 
+    pub fn waiting(&self) -> usize {
+        self.state.borrow().waiting.len()
+    }
+
     /// Those of some particles outside the grid that a link takes, or may take once it is open.
     fn awaited(&self, net: &Net, outside: &Table) -> Vec<usize> {
         let leads_away = |Link { from, to, transfer, .. }: &&Link| {
@@ -199,6 +203,11 @@ impl Passenger for Set {
         let columns = self.schema.columns().iter().map(|(name, its)| format!("{name} ({its})"));
         let columns = columns.collect::<Vec<_>>().join(", ");
         format!("particles with {columns}, and the vectors {:?}", self.schema.vectors())
+    }
+
+    fn check_can_follow(&self) -> Result<()> {
+        let trusts_bins = !self.is_stirred.get() && !self.is_exposed.get();
+        Ok(self.open()?.state.store.departures(trusts_bins).map(drop)?)
     }
 
     fn follow(&self, net: &Net, levels: &Levels) -> Result<()> {

@@ -120,6 +120,35 @@ fn wants(link: &mut Link, patch: &Patch, ghosts: Index) -> Result<Vec<(Want, Ove
     wants.into_iter().map(overlay).collect()
 }
 
+/// Checks that fluxes for each area mean the same on both sides of a seam across `axis`.
+fn check_lengths(
+    Link { from, to, .. }: &Link,
+    zone: u32,
+    axis: usize,
+    overlay: &Overlay,
+) -> Result<(), PlanError> {
+    let agree = |source: [f64; 3], target: [f64; 3]| {
+        (0..to.dim()).filter(|&n| n != axis).all(|n| {
+            let (Scale { target: wide, source: narrow, .. }, its) =
+                (overlay.scales[n], overlay.transform.turn.axis(n));
+            ((source[its] * wide as f64 / (target[n] * narrow as f64)).abs() - 1.0).abs() < 1e-6
+        })
+    };
+    let problem = match (from.zone(overlay.zone).spacing(), to.zone(zone).spacing()) {
+        _ if to.header.amount.is_extensive() => return Ok(()),
+        (None, None) => return Ok(()),
+        (Some(source), Some(target)) if agree(source, target) => return Ok(()),
+        (Some(_), Some(_)) => {
+            format!("the seam has other lengths in {} than in {}", from.name, to.name)
+        }
+        _ => format!("only one of the grids of {} and {} has bounds", from.name, to.name),
+    };
+    Err(PlanError::new(
+        problem,
+        "give both grids bounds in the same units, or make the fields `extensive`",
+    ))
+}
+
 impl Draft<'_> {
     fn take_patch(&mut self, link: &mut Link, slot: Slot, patch: &Patch) -> Result<(), PlanError> {
         let (zone, ratio) = self.composite.levels[1].zone_below(patch.zone);
@@ -163,6 +192,7 @@ impl Draft<'_> {
                     "flux registers meet where two zones abut, with no overlap",
                 ));
             }
+            check_lengths(link, zone, axis, &overlay)?;
             (overlay.scales[axis], overlay.transform.shift[its_axis]) = (Scale::SAME, 0);
             overlay.zone = rim_zone(overlay.zone, dim, its_axis, its_side);
             let items = items.with_bounds(axis, 0, 0).refined(ratio).intersect(&patch.cells);

@@ -110,6 +110,8 @@ public:
     std::size_t size() const { return static_cast<std::size_t>(info().length); }
     // How many particles of all ranks have left the grid so far, other than through a link.
     std::int64_t lost() const { return info().lost; }
+    // How many particles have left this rank's columns, and wait for a `migrate` link to fire.
+    std::int64_t waiting() const { return info().waiting; }
 
     // The name and type of each column.
     auto columns() const {
