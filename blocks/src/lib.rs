@@ -57,7 +57,7 @@ pub use solver_array::SolverArray;
 pub use storage::{Bases, Intent, Loan, Place, Side, Storage, Store};
 pub use threads::Threads;
 pub use view::{At, View, ViewMut};
-pub use wide::widely;
+pub use wide::{prefetch, widely};
 pub use zone::{Bounds, Nodes, Zone};
 
 /// Nothing here is left half changed by a panic, so a poisoned lock is as good as any.

@@ -20,7 +20,7 @@ pub fn widely(work: impl FnOnce()) {
 
 /// Asks for the cache line of a value that will be needed soon. It may lie anywhere.
 #[inline(always)]
-pub(crate) fn prefetch<T>(_value: *const T) {
+pub fn prefetch<T>(_value: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults.
     unsafe {

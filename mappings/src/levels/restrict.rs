@@ -3,7 +3,7 @@
 
 use std::array::from_fn;
 
-use seamline_blocks::{Element, Index, Stagger, View, ViewMut};
+use seamline_blocks::{Element, Index, Stagger, View, ViewMut, prefetch};
 
 /// Gives each item of `coarse` the mean of the finer ones in it, or the sum of an amount. Along a
 /// nodal axis that is the one node at the same place.
@@ -31,6 +31,17 @@ pub fn restrict<T: Element>(
             let pair = |i: usize, row: isize| {
                 value(row + 2 * i as isize).to_f64() + value(row + 2 * i as isize + 1).to_f64()
             };
+            // The processor loses track of so many short rows at once.
+            for line in
+                (0..(widths[1] * widths[2]) as isize).filter(|_| widths[2] > 2 && along_i == 1)
+            {
+                let (j, k) =
+                    (widths[1] as isize + line % widths[1] as isize, line / widths[1] as isize);
+                let next = start.wrapping_offset(j * along_j + k * along_k);
+                (0..len * widths[0])
+                    .step_by(64 / size_of::<T>())
+                    .for_each(|n| prefetch(next.wrapping_add(n)));
+            }
             match (widths, along_i) {
                 ([1, 1, 1], _) => row
                     .iter_mut()

@@ -5,7 +5,7 @@
 use std::array::from_fn;
 use std::sync::atomic::Ordering::Relaxed;
 
-use seamline_blocks::{Element, Index, Place, Region, Storage};
+use seamline_blocks::{Element, Index, Place, Region, Storage, prefetch};
 
 use super::scale::Share;
 
@@ -101,6 +101,8 @@ impl Term {
     pub unsafe fn with_slopes<T: Element, const IS_SUM: bool>(&self, from: Array<T>, to: Array<T>) {
         let [row, second, third] = &self.shares;
         let of_one_source = |a: &Share, b: &Share| a.from == b.from;
+        let is_one_line = second.first().map(|b| b.from) == second.last().map(|b| b.from);
+        let ahead = 4 * to.strides[if is_one_line { 2 } else { 1 }];
         let (mut cells, mut rest) = (Cells::default(), &row[..]);
         while let Some(&Share { from: first, .. }) = rest.first() {
             let len = rest.partition_point(|a| a.from < first + BATCH as i32);
@@ -121,6 +123,11 @@ impl Term {
                                 weight * a.weight * (middle + x[n] * a.offset)
                             };
                             let (start, step) = (to.at([batch[0].to, b.to, c.to]), to.strides[0]);
+                            // Ghosts lie in lines of their own, which the processor would not foresee.
+                            let next = start.wrapping_offset(ahead);
+                            (0..len)
+                                .step_by(if step == 1 { 8 } else { 1 })
+                                .for_each(|n| prefetch(next.wrapping_offset(n as isize * step)));
                             // SAFETY: as above.
                             let put = |n: usize, value| unsafe {
                                 put::<T, IS_SUM>(start.offset(n as isize * step), value)
