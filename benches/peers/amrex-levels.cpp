@@ -1,21 +1,13 @@
 // Times AMReX between two levels, on one rank and one thread: the workload of benches/src/levels.rs.
 // Usage: amrex-levels CELLS RATIO PATCH COMPONENTS
 
-#include <AMReX_Config.H>
-// The package is configured for a SIMD library that it does not ship. Nothing here uses it.
-#undef AMREX_USE_SIMD
+#include "amrex.hpp"
 
-#include <AMReX.H>
 #include <AMReX_FillPatchUtil.H>
 #include <AMReX_MultiFabUtil.H>
-#include <AMReX_ParmParse.H>
 #include <AMReX_PhysBCFunct.H>
 
-#include <malloc.h>
-#include <omp.h>
-
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -50,17 +42,6 @@ void check(const MultiFab& field, Box cells, int size, double round) {
         });
     }
     if (wrong != 0) Abort("values are wrong");
-}
-
-double timed(auto work) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-void report(const char* name, std::vector<double> times) {
-    std::ranges::sort(times);
-    std::printf("result %s %e\n", name, times[times.size() / 2]);
 }
 
 void run(int cells, int ratio, int patch, int components) {
@@ -116,19 +97,9 @@ void run(int cells, int ratio, int patch, int components) {
 
 int main(int argc, char** argv) {
     if (argc != 5) return std::puts("usage: amrex-levels CELLS RATIO PATCH COMPONENTS"), 1;
-    // Keeping freed memory spares AMReX the page faults of its temporaries.
-    mallopt(M_MMAP_MAX, 0);
-    mallopt(M_TRIM_THRESHOLD, -1);
-    omp_set_num_threads(1);
-    int no_arguments = 1;
-    Initialize(no_arguments, argv, false, MPI_COMM_WORLD, [] {
-        ParmParse("amrex").add("verbose", 0);
-        ParmParse("amrex").add("signal_handling", false);
-        // Tiles share work among threads, which only slows a single one.
-        ParmParse("fabarray").addarr("comm_tile_size", std::vector<int>(3, 1 << 20));
+    start_amrex(argv, [] {
+        // Loops are tiled for threads too.
         ParmParse("fabarray").addarr("mfiter_tile_size", std::vector<int>(3, 1 << 20));
-        ParmParse("tiny_profiler").add("enabled", false);
-        ParmParse("tiny_profiler").add("memprof_enabled", false);
     });
     run(std::stoi(argv[1]), std::stoi(argv[2]), std::stoi(argv[3]), std::stoi(argv[4]));
     Finalize();

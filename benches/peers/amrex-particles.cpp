@@ -1,21 +1,13 @@
 // Times AMReX's particles on one rank and one thread, on the workload of benches/src/particles.rs.
 // The container is pure struct-of-arrays, and the kernel is written out with plain additions.
 
-#include <AMReX_Config.H>
-// The package is configured for a SIMD library that it does not ship. Nothing here uses it.
-#undef AMREX_USE_SIMD
+#include "amrex.hpp"
 
-#include <AMReX.H>
 #include <AMReX_MultiFab.H>
-#include <AMReX_ParmParse.H>
 #include <AMReX_ParticleMesh.H>
 #include <AMReX_Particles.H>
 
-#include <malloc.h>
-#include <omp.h>
-
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <random>
@@ -30,17 +22,6 @@ constexpr int cells = 128, patch = 32, per_cell = 2, rounds = 15, weight = 3;
 constexpr double reach = 1.085;
 
 using Container = ParticleContainerPureSoA<7, 0>;
-
-double timed(auto work) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-void report(const char* name, std::vector<double> times) {
-    std::ranges::sort(times);
-    std::printf("result %s %e\n", name, times[times.size() / 2]);
-}
 
 void deposit(const Container& particles, MultiFab& field) {
     using Tile = Container::ParticleTileType::ConstParticleTileDataType;
@@ -110,19 +91,7 @@ bool run() {
 }  // namespace
 
 int main(int, char** argv) {
-    // Keeping freed memory spares AMReX the page faults of its buffers.
-    mallopt(M_MMAP_MAX, 0);
-    mallopt(M_TRIM_THRESHOLD, -1);
-    omp_set_num_threads(1);
-
-    int no_arguments = 1;
-    Initialize(no_arguments, argv, false, MPI_COMM_WORLD, [] {
-        ParmParse("amrex").add("verbose", 0);
-        ParmParse("amrex").add("signal_handling", false);
-        ParmParse("fabarray").addarr("comm_tile_size", std::vector<int>(3, 1 << 20));
-        ParmParse("tiny_profiler").add("enabled", false);
-        ParmParse("tiny_profiler").add("memprof_enabled", false);
-    });
+    start_amrex(argv);
     const bool is_right = run();
     if (!is_right) std::fprintf(stderr, "amrex-particles: particles or weight went missing\n");
     Finalize();

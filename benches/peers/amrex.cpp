@@ -1,17 +1,10 @@
 // Times AMReX on one rank and one thread, on the workloads that Seamline is compared with.
 // One process runs one workload, checks its result, and prints the median in seconds.
 
-#include <AMReX_Config.H>
-// The package is configured for a SIMD library that it does not ship. No copy or plan uses it.
-#undef AMREX_USE_SIMD
+#include "amrex.hpp"
 
-#include <AMReX.H>
 #include <AMReX_MultiFab.H>
 #include <AMReX_NonLocalBC.H>
-#include <AMReX_ParmParse.H>
-
-#include <malloc.h>
-#include <omp.h>
 
 #include <algorithm>
 #include <charconv>
@@ -214,20 +207,7 @@ double run(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
     const std::vector<std::string> words(argv + 1, argv + argc);
-    // Keeping freed memory spares AMReX the page faults of each new plan.
-    mallopt(M_MMAP_MAX, 0);
-    mallopt(M_TRIM_THRESHOLD, -1);
-    omp_set_num_threads(1);
-
-    int no_arguments = 1;
-    Initialize(no_arguments, argv, false, MPI_COMM_WORLD, [] {
-        ParmParse("amrex").add("verbose", 0);
-        ParmParse("amrex").add("signal_handling", false);
-        // Copies are cut into tiles to share them among threads, which only slows a single one.
-        ParmParse("fabarray").addarr("comm_tile_size", std::vector<int>(3, 1 << 20));
-        ParmParse("tiny_profiler").add("enabled", false);
-        ParmParse("tiny_profiler").add("memprof_enabled", false);
-    });
+    start_amrex(argv);
     int status = 0;
     try {
         std::printf("%.9f\n", run(words));

@@ -30,7 +30,8 @@ fetch() {
 build() {
     peer=$1
     shift
-    [ ! -x "$peers/$peer" ] || [ -n "$(find "benches/peers/$peer.cpp" -newer "$peers/$peer")" ] ||
+    [ ! -x "$peers/$peer" ] ||
+        [ -n "$(find "benches/peers/$peer.cpp" benches/peers/*.hpp -newer "$peers/$peer")" ] ||
         return 0
     echo "building $peers/$peer" >&2
     # AMReX's copy loops are templates, so these flags apply to its own code.
