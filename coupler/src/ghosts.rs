@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use seamline_blocks::{Alignment, AnyField, Centring, Grid, Intent, Rank, Region, Storage};
 use seamline_mappings::{
-    Action, Atlas, Directory, End, Footprint, Inflow, Intake, Link, Map, Plan, Planner, Skin,
-    Writes, array_key, find_seams,
+    Action, Atlas, Directory, Footprint, Intake, Map, Plan, Planner, Skin, array_key, find_seams,
 };
 
 use crate::error::{Error, Result};
 use crate::links::{plan, source_port, target_port};
+use crate::lone_link::{end, inflow};
 use crate::mover::{Cargo, Exchange, Order, connect};
 use crate::net::{Net, Scope};
 use crate::session::Session;
@@ -153,13 +153,9 @@ fn plan_within(
     reserved: impl Fn(&AnyField) -> Footprint,
 ) -> Result<BTreeMap<usize, Plan>> {
     let (grid, ranks) = (slices[0].grid(), net.block_ranks());
-    let inflow = |(id, slice): (usize, &AnyField)| {
-        let (header, floor_plan) = (slice.header().clone(), grid.floor_plan().clone());
-        let end = End { name: header.name.clone(), header, floor_plan, ranks: ranks.clone() };
-        let (name, map, components) = ("fill_ghosts".into(), map.clone(), slice.components());
-        let link =
-            Link { id, name, from: end.clone(), to: end, map, writes: Writes::Alone, components };
-        Inflow { links: vec![link], reserved: Some(reserved(slice)) }
+    let of_slice = |(id, slice): (usize, &AnyField)| {
+        let ends = [slice; 2].map(|slice| end(net, slice.header(), grid));
+        inflow(id, ends, map.clone(), Some(reserved(slice)))
     };
     let directory = grid.points().map(|points| {
         (
@@ -172,7 +168,7 @@ fn plan_within(
         )
     });
     let planner =
-        Planner::new(net.rank, slices.iter().enumerate().map(inflow).collect(), Vec::new());
+        Planner::new(net.rank, slices.iter().enumerate().map(of_slice).collect(), Vec::new());
     plan(net, Scope::Block, planner.with_directories(directory.into_iter().collect()), |cause| {
         slices[0].header().error(format!("cannot fill its ghosts: {cause}")).into()
     })

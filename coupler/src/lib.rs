@@ -29,6 +29,7 @@ mod ghosts;
 mod grid_builder;
 mod hierarchy;
 mod links;
+mod lone_link;
 mod loops;
 mod mover;
 mod net;

@@ -10,9 +10,10 @@ use seamline_case::{self as case, Link, LinkId, Outside, Time, Timing, Transfer}
 use seamline_mappings::{Inflow, Map, PlanError, Planner, check_map};
 
 use super::set::Set;
-use super::shipment::{Plans, Shipment, end, inflow};
+use super::shipment::{Plans, Shipment};
 use crate::error::{Error, Result};
 use crate::links::{Courier, link_error, plan};
+use crate::lone_link::{end_on, inflow};
 use crate::net::{Net, Scope};
 use crate::passenger::Passenger;
 use crate::registry::Registry;
@@ -152,7 +153,7 @@ impl Ends {
                     Arc::new(FloorPlan::new(dim, zones, Vec::new())?)
                 }
             };
-            let from = end(&header, &floor_plan, &net.members[link.from.block.0]);
+            let from = end_on(&header, &floor_plan, &net.members[link.from.block.0]);
             let inflow = inflow(level, [from, to], map.clone(), None);
             check_map(&inflow.links[0]).map_err(|cause| self.refuse(net, cause))?;
             let theirs =

@@ -7,15 +7,13 @@ use std::sync::Arc;
 
 use seamline_blocks::{Centring, Grid, Header, Levels, Region};
 use seamline_case::LinkId;
-use seamline_mappings::{
-    End, Footprint, Inflow, Intake, Map, PlanError, Planner, Transform, array_key,
-};
+use seamline_mappings::{End, Footprint, Intake, Map, PlanError, Transform, array_key};
 
 use super::Arrival;
-use super::shipment::{Plans, Shipment, end, inflow};
+use super::shipment::Shipment;
 use super::stock::{Factory, Spot, Stock};
 use crate::error::{Error, Result};
-use crate::links::plan;
+use crate::lone_link::{end, inflow, plan_in_block};
 use crate::net::{Net, Scope};
 use crate::passenger::{Kind, Passenger};
 use crate::registry::Declaration;
@@ -74,7 +72,7 @@ impl Set {
 
     /// The end of a plan on one level of this block.
     pub fn end(&self, net: &Net, grid: &Grid) -> End {
-        end(&self.header, grid.floor_plan(), net.block_ranks())
+        end(net, &self.header, grid)
     }
 
     /// Forgets what a link wrote, before it is planned again.
@@ -127,7 +125,7 @@ impl Set {
                 });
                 let reserved = claims.values().flat_map(|intake| cells_of(intake)).collect();
                 let ends = [grid; 2].map(|grid| self.end(net, grid));
-                let plans = plan_within(net, vec![inflow(level, ends, map, Some(reserved))])?;
+                let plans = plan_in_block(net, vec![inflow(level, ends, map, Some(reserved))])?;
                 fill.insert(
                     Shipment::new(Scope::Block, &plans, Some(&stock)).for_replay(net, None)?,
                 )
@@ -136,10 +134,6 @@ impl Set {
         fill.send(net, Some(&stock))?;
         fill.deliver(&mut stock)
     }
-}
-
-fn plan_within(net: &Net, inflows: Vec<Inflow>) -> Result<Plans> {
-    plan(net, Scope::Block, Planner::new(net.rank, inflows, Vec::new()), Error::from)
 }
 
 impl Passenger for Set {
@@ -173,7 +167,7 @@ impl Passenger for Set {
         let inflows = (same..old.held.len().min(new.held.len())).map(|level| {
             inflow(level, [&*old, &new].map(|its| self.end(net, its.grid(level))), Map::Same, None)
         });
-        let plans = plan_within(net, inflows.collect())?;
+        let plans = plan_in_block(net, inflows.collect())?;
         let mut shipment = Shipment::new(Scope::Block, &plans, Some(&old));
         shipment.send(net, Some(&old))?;
         shipment.deliver(&mut new)?;

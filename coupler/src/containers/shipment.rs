@@ -3,11 +3,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
-use seamline_blocks::{FloorPlan, Header, Rank, Region};
+use seamline_blocks::{Rank, Region};
 use seamline_case::LinkId;
-use seamline_mappings::{End, Footprint, Inflow, Link, Map, Plan, Writes};
+use seamline_mappings::Plan;
 
 use super::Arrival;
 use super::pipe::{CAPACITY, Loads, Pipe};
@@ -17,23 +16,6 @@ use crate::net::{Net, Scope};
 
 /// The plan of each level.
 pub(super) type Plans = BTreeMap<usize, Plan>;
-
-/// Containers on one level, as the planner sees them.
-pub(super) fn end(header: &Header, floor_plan: &Arc<FloorPlan>, ranks: &Arc<[Rank]>) -> End {
-    let (header, floor_plan, ranks) = (header.clone(), floor_plan.clone(), ranks.clone());
-    End { name: header.name.clone(), header, floor_plan, ranks }
-}
-
-/// What the planner is asked for one level, under the number of that level.
-pub(super) fn inflow(
-    level: usize,
-    [from, to]: [End; 2],
-    map: Map,
-    reserved: Option<Footprint>,
-) -> Inflow {
-    let (name, writes, components) = (to.name.clone(), Writes::Alone, Region::at([0; 3]));
-    Inflow { links: vec![Link { id: level, name, from, to, map, writes, components }], reserved }
-}
 
 /// A piece that this rank packs.
 struct Outgoing {

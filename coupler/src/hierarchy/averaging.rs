@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use seamline_blocks::{AnyField, Header, Intent, Patch, Place, Storage, View, with_type};
 use seamline_mappings::levels::restrict;
-use seamline_mappings::{Inflow, Link, Map, Piece, Plan, Planner, Slot, Writes};
+use seamline_mappings::{Map, Piece, Plan};
 
-use super::transfers::{channels, end, shadow};
-use crate::error::{Error, Result};
-use crate::links::{plan, target_port};
+use super::transfers::{channels, shadow};
+use crate::error::Result;
+use crate::links::{array, target_port};
+use crate::lone_link::{end, inflow, plan_in_block};
 use crate::mover::{Exchange, Port};
-use crate::net::{Net, Scope};
+use crate::net::Net;
 
 /// The way from one level to the items under it.
 pub(super) struct Averaging {
@@ -23,25 +24,16 @@ pub(super) struct Averaging {
     exchange: RefCell<Exchange>,
 }
 
-fn array(field: &AnyField, slot: Slot) -> usize {
-    field.array(slot.patch as usize, slot.part.into())
-}
-
 impl Averaging {
     /// Collective.
     pub fn plan(net: &Net, fine: &AnyField, coarse: &AnyField) -> Result<Self> {
         let Header { name, data_type, centring, shape, .. } = fine.header();
         let header =
             Header { centring: *centring, shape: shape.clone(), ..Header::new(name, *data_type) };
-        let [from, to] = [&shadow(fine.grid(), coarse.grid())?, coarse.grid()]
+        let ends = [&shadow(fine.grid(), coarse.grid())?, coarse.grid()]
             .map(|grid| end(net, &header, grid));
-        let (name, components) = ("average_down".into(), coarse.components());
-        let link =
-            Link { id: 0, name, from, to, map: Map::Same, writes: Writes::Alone, components };
-        let planner =
-            Planner::new(net.rank, vec![Inflow { links: vec![link], reserved: None }], Vec::new());
-        let Plan { intake, mut outgoing } =
-            plan(net, Scope::Block, planner, Error::from)?.remove(&0).unwrap_or_default();
+        let mut plans = plan_in_block(net, vec![inflow(0, ends, Map::Same, None)])?;
+        let Plan { intake, mut outgoing } = plans.remove(&0).unwrap_or_default();
 
         let (mut incoming, mut pieces) = (intake.batches.clone(), Vec::new());
         let place = |piece: &Piece| coarse.place(array(coarse, piece.to), piece.items.lo);

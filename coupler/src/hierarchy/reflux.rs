@@ -10,8 +10,9 @@ use seamline_blocks::{
 use seamline_mappings::levels::{Interface, interfaces};
 use seamline_mappings::{Piece, Plan};
 
-use super::transfers::{array_of, buffer_port, channels, end, request, shadow};
+use super::transfers::{array_of, buffer_port, channels, request, shadow};
 use crate::error::Result;
+use crate::lone_link::end;
 use crate::mover::{Exchange, Port};
 use crate::net::Net;
 

@@ -10,16 +10,17 @@ use seamline_blocks::{
     View, ViewMut, with_type,
 };
 use seamline_mappings::levels::{Boxes, Remap, carried, ghosts_from_below, interpolated};
-use seamline_mappings::{Action, Atlas, Batches, End, Intake, Piece, Plan, Planner, Slot};
+use seamline_mappings::{Action, Atlas, Batches, Intake, Piece, Plan, Planner, Slot};
 
 use crate::error::{Error, Result};
-use crate::links::{plan, source_port, target_port};
+use crate::links::{array, plan, source_port, target_port};
+use crate::lone_link::end;
 use crate::mover::{Cargo, Exchange, Order, Port, connect};
 use crate::net::{Net, Scope};
 
 /// The buffer that source cells arrive in, and the kernel that makes targets of them.
 pub(crate) struct Remapper {
-    pub remap: Arc<Remap>,
+    remap: Arc<Remap>,
     buffer: Arc<Storage>,
     places: Vec<Place>,
 }
@@ -99,11 +100,6 @@ pub(super) fn buffer_port<'a>(buffer: &'a Arc<Storage>, batches: &'a Batches) ->
     Port { storage: buffer.clone(), batches, place: Box::new(place) }
 }
 
-pub(super) fn end(net: &Net, header: &Header, grid: &Grid) -> End {
-    let (name, floor_plan) = (header.name.clone(), grid.floor_plan().clone());
-    End { name, header: header.clone(), floor_plan, ranks: net.block_ranks().clone() }
-}
-
 /// The patches of a level as the cells of the level below that they cover.
 pub(super) fn shadow(fine: &Grid, coarse: &Grid) -> Result<Grid> {
     let (zones, plan) = (coarse.floor_plan().zones(), fine.floor_plan());
@@ -154,9 +150,7 @@ pub(super) struct Interpolation {
 impl Interpolation {
     fn plan(net: &Net, coarse: &AnyField, fine: &AnyField, intake: Intake) -> Result<Self> {
         let Plan { intake, outgoing } = request(net, intake)?;
-        let place = |_, slot: Slot, first| {
-            fine.place(fine.array(slot.patch as usize, slot.part.into()), first)
-        };
+        let place = |_, slot, first| fine.place(array(fine, slot), first);
         let remapper = Remapper::new(
             net,
             intake.remap.as_ref().expect("it interpolates"),

@@ -28,7 +28,6 @@ pub(super) fn open(net: &Net, registry: &Registry, links: &[(usize, Kind)]) -> R
         let team = net.scope_of(&[link.from.block, link.to.block]);
         let courier = match kind {
             Kind::Particles => crate::particles::open_link(net, registry, LinkId(id), team),
-            // Each kind opens its links together with all ranks of `team`.
             Kind::Container => crate::containers::open_link(net, registry, LinkId(id), team),
         };
         Ok((id, courier?))

@@ -37,7 +37,7 @@ pub(crate) use checked::link_error;
 pub(crate) use couriers::Courier;
 pub(crate) use delivery::{Delivery, typed_transfer};
 pub(crate) use inlet::target_port;
-pub(crate) use outlet::source_port;
+pub(crate) use outlet::{array, source_port};
 use seamline_case::LinkId;
 pub(crate) use wiring::plan;
 

@@ -43,7 +43,7 @@ struct Taken {
 }
 
 /// The storage's array behind a slot.
-pub(super) fn array(field: &AnyField, slot: Slot) -> usize {
+pub(crate) fn array(field: &AnyField, slot: Slot) -> usize {
     field.array(slot.patch as usize, slot.part.into())
 }
 

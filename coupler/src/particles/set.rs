@@ -121,6 +121,11 @@ impl Set {
         self.state.borrow().waiting.len()
     }
 
+    /// Whether no position can have changed since the last redistribution.
+    fn trusts_bins(&self) -> bool {
+        !self.is_stirred.get() && !self.is_exposed.get()
+    }
+
     /// Those of some particles outside the grid that a link takes, or may take once it is open.
     fn awaited(&self, net: &Net, outside: &Table) -> Vec<usize> {
         let leads_away = |Link { from, to, transfer, .. }: &&Link| {
@@ -139,9 +144,9 @@ impl Set {
     /// Brings every particle to its patch, for `call`, together with all ranks of the block.
     /// The inner error is a mistake of the solver's, which all ranks hear of and which changes nothing.
     pub fn redistribute(&self, net: &Net, call: &str) -> Result<Result<Open<'_>>> {
-        let trusts_bins = !self.is_stirred.get() && !self.is_exposed.get();
-        let found =
-            self.open().and_then(|open| Ok((open.state.store.departures(trusts_bins)?, open)));
+        let found = self
+            .open()
+            .and_then(|open| Ok((open.state.store.departures(self.trusts_bins())?, open)));
         let (mut outside, mut lost, mut away) = (Table::zeros(&self.schema, 0), 0, 0);
         if let Ok((departures, open)) = &found {
             outside = departures.outside.clone();
@@ -206,8 +211,7 @@ impl Passenger for Set {
     }
 
     fn check_can_follow(&self) -> Result<()> {
-        let trusts_bins = !self.is_stirred.get() && !self.is_exposed.get();
-        Ok(self.open()?.state.store.departures(trusts_bins).map(drop)?)
+        Ok(self.open()?.state.store.departures(self.trusts_bins()).map(drop)?)
     }
 
     fn follow(&self, net: &Net, levels: &Levels) -> Result<()> {
